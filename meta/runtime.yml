@@ -1,0 +1,23 @@
+---
+requires_ansible: ">=2.18.0"
+action_groups:
+  aws:
+    - asg_tags
+    - aws_autoscaler_iam
+    - aws_doctor_info
+    - spot_price_info
+    - spot_switch
+  kubernetes:
+    - aws_autoscaler_iam
+    - aws_doctor_info
+    - cluster_autoscaler
+    - openstack_doctor_info
+    - spot_switch
+  openstack:
+    - cluster_autoscaler
+    - magnum_cluster
+    - magnum_cluster_template
+    - magnum_kubeconfig
+    - magnum_nodegroup
+    - nova_server_group
+    - openstack_doctor_info

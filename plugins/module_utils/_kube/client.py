@@ -1,0 +1,135 @@
+"""One Kubernetes API server, spoken to in plain JSON.
+
+The SDK supplies credentials and TLS. Its generated models are left out: they cost far more time and memory than
+the few fields that we read, and their calling conventions change between releases.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+from urllib.parse import urlencode
+
+from .._core.errors import ServiceError
+from .._core.network import tls_hint
+from .._core.runner import Params
+from .._core.sdk import import_sdk
+from .connection import configure
+
+Json = dict[str, Any]
+
+FIELD_MANAGER = "nodetide"
+_PAGE_SIZE = 250
+
+
+class Kube:
+    """Paths are the API's own, such as `/api/v1/nodes`. `options` is a module's `kubernetes` dict."""
+
+    def __init__(self, options: Params) -> None:
+        self._configuration = configure(options)
+        self._urllib3 = import_sdk("urllib3", "kubernetes")
+        self._pool = (
+            import_sdk("kubernetes.client.rest", "kubernetes").RESTClientObject(self._configuration).pool_manager
+        )
+        self._impersonation = [("Impersonate-Group", group) for group in options.get("impersonate_groups") or ()]
+        if options.get("impersonate_user"):
+            self._impersonation.append(("Impersonate-User", options["impersonate_user"]))
+
+    def get(self, path: str) -> Json | None:
+        """The object, or None where it does not exist."""
+        return self._unless_missing("GET", path)
+
+    def items(self, path: str, **query: str) -> Iterator[Json]:
+        """Each object of a list, a page at a time. `query` takes labelSelector and fieldSelector."""
+        query["limit"] = str(_PAGE_SIZE)
+        while True:
+            page = self.request("GET", path, query=query)
+            yield from page.get("items") or ()
+            query["continue"] = page["metadata"].get("continue")
+            if not query["continue"]:
+                return
+
+    def create(self, path: str, body: Json) -> Json:
+        return self.request("POST", path, body)
+
+    def replace(self, path: str, body: Json) -> Json:
+        """Fails with status 409 if the body's resourceVersion is no longer the object's."""
+        return self.request("PUT", path, body)
+
+    def patch(self, path: str, changes: Json) -> Json | None:
+        """A JSON merge patch, in which None removes a key. Returns None where the object does not exist."""
+        return self._unless_missing("PATCH", path, changes, content_type="application/merge-patch+json")
+
+    def delete(self, path: str) -> bool:
+        """Whether there was anything to delete."""
+        return self._unless_missing("DELETE", path) is not None
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        body: Json | None = None,
+        *,
+        query: Mapping[str, str] | None = None,
+        content_type: str = "application/json",
+    ) -> Json:
+        host = self._configuration.host.rstrip("/")
+        headers = self._urllib3.HTTPHeaderDict(self._impersonation)
+        headers.update({"Accept": "application/json", "Content-Type": content_type, "User-Agent": FIELD_MANAGER})
+        for setting in self._configuration.auth_settings().values():  # renews a token that has expired
+            if setting["value"]:
+                headers[setting["key"]] = setting["value"]
+        # Only reads are repeated once sent: a write's caller must look again first.
+        retries = self._urllib3.Retry(
+            total=2,
+            backoff_factor=0.3,
+            allowed_methods={"GET"},
+            status_forcelist={429, 500, 502, 503, 504},
+            raise_on_status=False,
+        )
+        try:
+            reply = self._pool.request(
+                method,
+                f"{host}{path}?{urlencode(query or {})}",
+                body=None if body is None else json.dumps(body),
+                headers=headers,
+                retries=retries,
+                timeout=self._urllib3.Timeout(connect=5, read=15),
+            )
+        except self._urllib3.exceptions.HTTPError as error:
+            fault = getattr(error, "reason", error)
+            tls = isinstance(fault, self._urllib3.exceptions.SSLError)
+            cure = tls_hint(str(fault)) if tls else "Check the kubeconfig or kubernetes.host, and the network."
+            raise ServiceError(f"Kubernetes at {host} did not answer: {fault}. {cure}") from error
+        return _parse(f"{method} {path}", reply.status, reply.data)
+
+    def _unless_missing(self, method: str, path: str, body: Json | None = None, **how: Any) -> Json | None:
+        try:
+            return self.request(method, path, body, **how)
+        except ServiceError as error:
+            if error.status == 404:
+                return None
+            raise
+
+
+def _parse(attempt: str, status: int, data: bytes) -> Json:
+    try:
+        document: Json = json.loads(data)
+    except ValueError as error:
+        message = (
+            f"Kubernetes answered {attempt} with HTTP {status} and no JSON. Check that the host is the API server."
+        )
+        raise ServiceError(message, status=status) from error
+    if status < 300:
+        return document
+    cure = {401: " Renew the credentials.", 403: " Grant that right to the account that runs this task."}.get(
+        status, ""
+    )
+    said = str(document.get("message", "")).rstrip(".")
+    raise ServiceError(
+        f"Kubernetes refused {attempt} (HTTP {status}): {said}.{cure}",
+        code=document.get("reason", ""),
+        status=status,
+        denied=status == 403,
+    )

@@ -1,0 +1,64 @@
+"""What the benchmarks share: timing a command, the peer collections, and a table of figures against targets."""
+
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+CACHE = Path(__file__).resolve().parents[2] / ".cache"
+PEERS = "ansible==12.3.0"
+
+
+@dataclass
+class Cost:
+    seconds: float
+    megabytes: float
+
+
+def measure(*command, env=None):
+    """Wall time, and the peak memory of the largest process in the command's tree."""
+    started = time.perf_counter()
+    process = subprocess.Popen(
+        command,
+        env=os.environ | (env or {}),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
+    output = process.stdout.read()
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(output.decode())
+    return Cost(time.perf_counter() - started, usage.ru_maxrss / 1024)
+
+
+def peer_collections():
+    """A folder for ANSIBLE_COLLECTIONS_PATH that holds amazon.aws, openstack.cloud and awx.awx."""
+    folder = CACHE / "peers"
+    if not (folder / "ansible_collections").exists():
+        uv = Path(sys.executable).with_name("uv")
+        subprocess.run([uv, "pip", "install", "--quiet", "--no-deps", "--target", folder, PEERS], check=True)
+    return str(folder)
+
+
+class Report:
+    def __init__(self):
+        self.missed = False
+
+    def show(self, what, value):
+        print(f"{what:<66}{value:>10.4g}", flush=True)
+
+    def at_most(self, what, value, target):
+        self._judge(what, value, f"at most {target:g}", value <= target)
+
+    def at_least(self, what, value, target):
+        self._judge(what, value, f"at least {target:g}", value >= target)
+
+    def _judge(self, what, value, target, met):
+        print(f"{what:<66}{value:>10.4g}   {target}: {'met' if met else 'MISSED'}", flush=True)
+        self.missed |= not met
+
+    def exit(self):
+        sys.exit(int(self.missed))
