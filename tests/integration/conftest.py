@@ -1,0 +1,28 @@
+"""One sandbox for each pytest process, started when a test first needs it."""
+
+import pytest
+
+from tests.sandbox import stack
+from tests.support.sandbox import Sandbox
+
+
+@pytest.fixture(scope="session")
+def sandbox_environment():
+    with stack.running(aws=True, kube=True) as variables:
+        yield variables
+
+
+@pytest.fixture(scope="session")
+def sandbox_client(sandbox_environment):
+    return Sandbox(sandbox_environment)
+
+
+@pytest.fixture
+def sandbox(sandbox_client, monkeypatch):
+    """An empty sandbox. The test fails if it breaks safety rule 1 or 2, unless it sets `violations_expected`."""
+    sandbox_client.reset()
+    for name, value in sandbox_client.environment.items():
+        monkeypatch.setenv(name, value)
+    yield sandbox_client
+    if not sandbox_client.violations_expected:
+        assert sandbox_client.violations() == []

@@ -1,0 +1,97 @@
+"""The control interface at SANDBOX_URL. docs/sandbox.md describes each request."""
+
+import inspect
+import json
+import traceback
+
+from tests.sandbox.ageing import older
+from tests.sandbox.aws import interruptions, moto_bridge, scaling
+from tests.sandbox.aws.gateway import Fault
+from tests.sandbox.settings import check_amount
+
+
+class Control:
+    def __init__(self, cloud, gateway):
+        self.cloud, self.gateway = cloud, gateway
+        self._routes = {
+            "PUT /market": self.market,
+            "POST /interrupt": self.interrupt,
+            "POST /age": self.age,
+            "PUT /faults": self.add_fault,
+            "DELETE /faults": lambda: gateway.faults.clear(),
+            "GET /calls": lambda: list(gateway.calls),
+            "DELETE /calls": lambda: gateway.calls.clear(),
+            "GET /violations": lambda: list(cloud.violations),
+            "GET /settings": lambda: vars(cloud.settings),
+            "PUT /settings": self.settings,
+            "POST /reset": self.reset,
+        }
+
+    def answer(self, method, path, body):
+        route = self._routes.get(f"{method} {path}")
+        if not route:
+            return _reply(404, {"error": f"No such request. There are: {', '.join(self._routes)}"})
+        try:
+            fields = _fields(route, body)
+            with self.cloud.lock:
+                result = route(**fields)
+            return _reply(200, {} if result is None else result)
+        except ValueError as error:
+            return _reply(400, {"error": str(error)})
+        except Exception:
+            return _reply(500, {"error": traceback.format_exc()})
+
+    def market(self, type=None, zone=None, region=None, **values):
+        self.cloud.market.change(self.cloud.now(), type, zone, region, values)
+        scaling.wake_all(self.cloud)
+
+    def interrupt(self, instance_id, seconds=120, kind="interruption"):
+        check_amount("seconds", seconds)
+        interruptions.announce(self.cloud, instance_id, seconds, kind)
+
+    def age(self, seconds):
+        check_amount("seconds", seconds)
+        self.cloud.ahead += seconds
+        for region in self.cloud.regions.values():
+            for tagged in (*region.groups.values(), *region.instances.values()):
+                tagged.tags = older(tagged.tags, seconds)
+        if self.cloud.cluster:
+            self.cloud.cluster.age(seconds)
+        scaling.wake_all(self.cloud)
+
+    def add_fault(self, action, code=None, times=1, status=None, after=False, skip=0, message=None, caller=None):
+        if not isinstance(times, int) or times < -1:
+            raise ValueError(f"times must be a count, or -1 for always, not {times!r}")
+        if status is not None and status not in range(400, 600):
+            raise ValueError(f"status must be from 400 to 599, not {status!r}")
+        check_amount("skip", skip)
+        self.gateway.faults[action] = Fault(code, times, status, after, skip, message, caller)
+
+    def settings(self, **changes):
+        self.cloud.settings = self.cloud.settings.changed(changes)
+        self.cloud.revision += 1
+        scaling.wake_all(self.cloud)
+        return vars(self.cloud.settings)
+
+    def reset(self):
+        self.cloud.reset()
+        self.gateway.calls.clear()
+        self.gateway.faults.clear()
+        moto_bridge.reset()
+        if self.cloud.cluster:
+            self.cloud.cluster.reset()
+
+
+def _fields(route, body):
+    try:
+        fields = json.loads(body or "{}")
+        inspect.signature(route).bind(**fields)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"The body must be a JSON object with the fields {inspect.signature(route)}: {error}"
+        ) from None
+    return fields
+
+
+def _reply(status, content):
+    return status, {"Content-Type": "application/json"}, json.dumps(content, default=str).encode()

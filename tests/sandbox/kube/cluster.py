@@ -1,0 +1,96 @@
+"""The cluster as the sandbox's process sees it: what the safety rules ask, reset, and ageing."""
+
+import base64
+import time
+
+import urllib3
+
+from tests.sandbox.ageing import older
+from tests.sandbox.kube.api import GROUP_LABEL, Api, KubeError, group_label, is_ready, path_of
+from tests.sandbox.kube.kubelet import Kubelet
+from tests.sandbox.kube.pods import PodRunner
+
+# What the API server keeps for itself, and may write at any time.
+_KEPT = ("apiregistration", "flowschemas", "masterleases", "prioritylevel", "ranges", "leases/kube-system/apiserver-")
+# path, and the part of an object that holds its contents
+_AGED = (("/apis/coordination.k8s.io/v1", "leases", "spec"), ("/api/v1", "configmaps", "data"))
+
+
+class Cluster:
+    def __init__(self, cloud, kubeconfig, etcd_url):
+        self.api = Api(kubeconfig)
+        self.kubelet = Kubelet(cloud, self.api)
+        pods = PodRunner(self.api, self.kubelet)
+        self.jobs = (self.kubelet.sync, pods.watch, pods.retry)
+        self._etcd_url = etcd_url
+        self._first_revision = int(self._etcd("range", key=_encoded("/"))["header"]["revision"]) + 1
+
+    def ready_nodes(self, group):
+        nodes = self.api.items("/api/v1/nodes", labelSelector=f"{GROUP_LABEL}={group_label(group.name)}")
+        return {node["metadata"]["name"] for node in nodes if is_ready(node)}
+
+    def evictable_pods(self, instance):
+        pods = self.api.items("/api/v1/pods", fieldSelector=f"spec.nodeName={instance.host_name}")
+        return [f"{pod['metadata']['namespace']}/{pod['metadata']['name']}" for pod in pods if _is_evictable(pod)]
+
+    def reset(self):
+        """Deletes from etcd all that was made since the start: quick, and no finalizer can hold it up."""
+        with self.kubelet.working:
+            self.kubelet.forget()
+            for _ in range(50):
+                keys = self._made_by_tests()
+                if not keys:
+                    return
+                self._etcd("txn", success=[{"request_delete_range": {"key": key}} for key in keys])
+                time.sleep(0.05)  # a controller may have been about to make a pod
+
+    def _made_by_tests(self):
+        everything = {"key": _encoded("/registry/"), "range_end": _encoded("/registry0")}
+        found = self._etcd("range", **everything, keys_only=True, min_create_revision=self._first_revision)
+        keys = {entry["key"]: base64.b64decode(entry["key"]).decode() for entry in found.get("kvs", ())}
+        return [key for key, name in keys.items() if not name.removeprefix("/registry/").startswith(_KEPT)]
+
+    def _etcd(self, action, **request):
+        reply = urllib3.request("POST", f"{self._etcd_url}/v3/kv/{action}", json=request, timeout=60)
+        if reply.status != 200:
+            raise RuntimeError(f"etcd refused a {action}: {reply.data.decode()}")
+        return reply.json()
+
+    def age(self, seconds):
+        for node in self.api.items("/api/v1/nodes"):
+            self._age(path_of("nodes", node), node, None, seconds)
+        for api, plural, part in _AGED:
+            for resource in self.api.items(f"{api}/{plural}"):
+                if resource["metadata"]["name"].startswith("nodetide"):
+                    self._age(path_of(plural, resource, api), resource, part, seconds)
+
+    def _age(self, path, resource, part, seconds):
+        metadata = resource["metadata"]
+        dated = {"metadata": {"annotations": metadata.get("annotations")}} | (
+            {part: resource.get(part)} if part else {}
+        )
+        aged = older(dated, seconds)
+        if aged == dated:
+            return
+        aged["metadata"]["resourceVersion"] = metadata["resourceVersion"]
+        try:
+            self.api.patch(path, aged)
+        except KubeError as error:
+            if error.status == 409:
+                self._age(path, self.api.get(path), part, seconds)
+            elif error.status != 404:
+                raise
+
+
+def _encoded(key):
+    return base64.b64encode(key.encode()).decode()
+
+
+def _is_evictable(pod):
+    metadata = pod["metadata"]
+    return not (
+        pod["status"].get("phase") in ("Succeeded", "Failed")
+        or metadata.get("deletionGracePeriodSeconds") == 0  # stopped, and only held by a finalizer
+        or "kubernetes.io/config.mirror" in metadata.get("annotations", {})
+        or any(owner["kind"] == "DaemonSet" for owner in metadata.get("ownerReferences", ()))
+    )

@@ -1,0 +1,41 @@
+"""The switches of PUT /settings. docs/sandbox.md explains them."""
+
+from dataclasses import dataclass, replace
+
+_CHOICES = {
+    "nodes_become_ready": (True, False, "unregistered"),
+    "protection_stops_replacement": (True, False),
+    "partial_policy_update": ("keeps", "drops"),
+    "record_zone_failures": (True, False),
+    "launch_configurations_allowed": (True, False),
+}
+
+
+def check_amount(name, value):
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 1e9:
+        raise ValueError(f"{name} must be a number from 0 up, not {value!r}")
+
+
+@dataclass(frozen=True)
+class Settings:
+    boot_seconds: float = 0.3
+    shutdown_seconds: float = 0.2
+    retry_seconds: float = 30
+    replacement_seconds: float = 1
+    refresh_seconds: float = 600
+    spot_quota: int = 100000
+    nodes_become_ready: bool | str = True
+    protection_stops_replacement: bool = True
+    partial_policy_update: str = "keeps"
+    record_zone_failures: bool = False
+    launch_configurations_allowed: bool = True
+
+    def changed(self, changes):
+        for name, value in changes.items():
+            if name not in vars(self):
+                raise ValueError(f"{name} is no setting. There are: {', '.join(vars(self))}")
+            if name not in _CHOICES:
+                check_amount(name, value)
+            elif value not in _CHOICES[name]:
+                raise ValueError(f"{name} must be one of {_CHOICES[name]}, not {value!r}")
+        return replace(self, **changes)

@@ -1,0 +1,109 @@
+"""Makes groups and workloads in the sandbox, through the public APIs. Both are methods of `Sandbox`."""
+
+from tests.sandbox.kube.api import GROUP_LABEL, group_label
+
+IMAGE = "ami-0123456789abcdef0"
+
+
+def create_group(
+    sandbox,
+    name,
+    *,
+    kind="template",
+    size=2,
+    min_size=0,
+    max_size=None,
+    instance_type="m5.large",
+    zones="ab",
+    region=None,
+    cluster="prod",
+    tags=None,
+    distribution=None,
+    overrides=None,
+    launch=None,
+    wait=True,
+    **request,
+):
+    """Returns the group as AWS describes it. Its template or launch configuration has the group's name.
+
+    kind          "template", "mixed" or "configuration"; `distribution` or `overrides` implies "mixed"
+    max_size      size + 3 unless given
+    zones         letters, or a list of whole names
+    cluster       the KubernetesCluster tag; None for no such tag
+    distribution  the policy's InstancesDistribution
+    overrides     a list of types, {type: weight}, or a list as AWS takes it
+    launch        more LaunchTemplateData or launch configuration fields, such as {"SpotPrice": "0.05"}
+    request       more CreateAutoScalingGroup fields
+    """
+    autoscaling = sandbox.aws("autoscaling", region)
+    data = {"ImageId": IMAGE, "InstanceType": instance_type, **(launch or {})}
+    if kind == "configuration":
+        autoscaling.create_launch_configuration(LaunchConfigurationName=name, **data)
+        request["LaunchConfigurationName"] = name
+    else:
+        sandbox.aws("ec2", region).create_launch_template(LaunchTemplateName=name, LaunchTemplateData=data)
+        template = {"LaunchTemplateName": name, "Version": "$Latest"}
+        if kind == "mixed" or distribution or overrides:
+            request["MixedInstancesPolicy"] = {
+                "LaunchTemplate": {
+                    "LaunchTemplateSpecification": template,
+                    "Overrides": _overrides(overrides or [instance_type]),
+                },
+                "InstancesDistribution": distribution or {},
+            }
+        else:
+            request["LaunchTemplate"] = template
+    if "VPCZoneIdentifier" not in request:
+        request["AvailabilityZones"] = [autoscaling.meta.region_name + z if len(z) == 1 else z for z in zones]
+    all_tags = ({"KubernetesCluster": cluster} if cluster else {}) | (tags or {})
+    autoscaling.create_auto_scaling_group(
+        AutoScalingGroupName=name,
+        MinSize=min_size,
+        MaxSize=size + 3 if max_size is None else max_size,
+        DesiredCapacity=size,
+        Tags=[{"Key": key, "Value": value, "PropagateAtLaunch": True} for key, value in all_tags.items()],
+        **request,
+    )
+    return sandbox.wait_for_group(name, region) if wait else sandbox.group(name, region)
+
+
+def _overrides(given):
+    if isinstance(given, dict):
+        return [{"InstanceType": name, "WeightedCapacity": str(weight)} for name, weight in given.items()]
+    return [{"InstanceType": entry} if isinstance(entry, str) else entry for entry in given]
+
+
+def create_deployment(
+    sandbox, name, *, group=None, replicas=2, budget=None, namespace="default", annotations=None, spec=None, wait=True
+):
+    """Its pods have the label app=`name`, and spread over the group's nodes.
+
+    budget       a PodDisruptionBudget of the same name, such as {"minAvailable": 1} or {"maxUnavailable": 0}
+    annotations  the pods'
+    spec         more fields of the pods' spec
+    """
+    kube, metadata = sandbox.kube, {"name": name, "namespace": namespace}
+    selector = {"matchLabels": {"app": name}}
+    spread = {"maxSkew": 1, "topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "ScheduleAnyway"}
+    pod = {
+        "metadata": {"labels": {"app": name}, "annotations": annotations or {}},
+        "spec": {
+            "containers": [{"name": "main", "image": "example.invalid/app:1"}],
+            "nodeSelector": {GROUP_LABEL: group_label(group)} if group else {},
+            "topologySpreadConstraints": [spread | {"labelSelector": selector}],
+            **(spec or {}),
+        },
+    }
+    if namespace != "default":
+        kube.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}})
+    deployment = {"replicas": replicas, "selector": selector, "template": pod}
+    paths = {"readyReplicas": f"/apis/apps/v1/namespaces/{namespace}/deployments"}
+    kube.post(paths["readyReplicas"], {"metadata": metadata, "spec": deployment})
+    if budget:
+        paths["currentHealthy"] = f"/apis/policy/v1/namespaces/{namespace}/poddisruptionbudgets"
+        kube.post(paths["currentHealthy"], {"metadata": metadata, "spec": {"selector": selector, **budget}})
+    if wait:
+        sandbox.wait_until(
+            lambda: all(kube.get(f"{path}/{name}")["status"].get(key, 0) == replicas for key, path in paths.items()),
+            what=f"the pods of {name}",
+        )
