@@ -19,5 +19,6 @@ action_groups:
     - magnum_cluster_template
     - magnum_kubeconfig
     - magnum_nodegroup
+    - magnum_prerequisites
     - nova_server_group
     - openstack_doctor_info
