@@ -13,8 +13,6 @@ from tests.sandbox.aws.gateway import Gateway
 from tests.sandbox.control import Control
 from tests.sandbox.kube.cluster import Cluster
 
-TICK_SECONDS = 0.05
-
 
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
@@ -47,14 +45,14 @@ class Server(ThreadingHTTPServer):
     request_queue_size = 128
 
 
-def keep_doing(job):
+def keep_doing(job, pause=0.05):
     def loop():
         while True:
             try:
                 job()
             except Exception:
                 traceback.print_exc()
-            time.sleep(TICK_SECONDS)
+            time.sleep(pause)
 
     threading.Thread(target=loop, daemon=True).start()
 
@@ -66,6 +64,7 @@ def main(port, kubeconfig=None, etcd_url=None):
         for job in cloud.cluster.jobs:
             keep_doing(job)
     keep_doing(lambda: scaling.tick(cloud))
+    keep_doing(lambda: scaling.wake_waiting(cloud), pause=0.25)
     server = Server(("127.0.0.1", int(port)), Handler)
     server.gateway = Gateway(cloud)
     server.control = Control(cloud, server.gateway)

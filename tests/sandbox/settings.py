@@ -6,6 +6,7 @@ _CHOICES = {
     "nodes_become_ready": (True, False, "unregistered"),
     "protection_stops_replacement": (True, False),
     "partial_policy_update": ("keeps", "drops"),
+    "spot_product": ("Linux/UNIX", "Linux/UNIX (Amazon VPC)"),
     "record_zone_failures": (True, False),
     "launch_configurations_allowed": (True, False),
 }
@@ -27,6 +28,7 @@ class Settings:
     nodes_become_ready: bool | str = True
     protection_stops_replacement: bool = True
     partial_policy_update: str = "keeps"
+    spot_product: str = "Linux/UNIX"
     record_zone_failures: bool = False
     launch_configurations_allowed: bool = True
 

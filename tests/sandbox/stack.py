@@ -32,6 +32,7 @@ def running(*, aws=False, kube=False, openstack=False):
             command += [kubeconfig, etcd_url]
         variables["PATH"] = os.pathsep.join([*map(str, programs), os.environ["PATH"]])
         services.start("server", command, cwd=CHECKOUT, env=os.environ | variables)
+        services.callback(_show_faults, services.folder / "server.log")
         services.wait_for("server", lambda: urllib3.request("GET", f"{url}/settings", retries=False).status == 200)
         if aws:
             variables |= {
@@ -47,3 +48,8 @@ def running(*, aws=False, kube=False, openstack=False):
             state.mkdir()
             variables |= services.enter_context(stack.running(state))
         yield variables
+
+
+def _show_faults(log):
+    if text := log.read_text():
+        print(f"The sandbox's server logged:\n{text[-5000:]}", file=sys.stderr)

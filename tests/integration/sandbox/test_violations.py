@@ -10,7 +10,7 @@ class Switch:
 
     def __init__(self, sandbox, **group):
         self.sandbox, self.api = sandbox, sandbox.aws("autoscaling", product=True)
-        sandbox.settings(boot_seconds=0, shutdown_seconds=0, replacement_seconds=0.1)
+        sandbox.settings(replacement_seconds=0.1)
         made = sandbox.create_group("web", **{"kind": "mixed", "zones": "a"} | group)
         self.old = [member["InstanceId"] for member in made["Instances"]]
 

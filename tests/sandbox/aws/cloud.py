@@ -126,6 +126,7 @@ class Cloud:
     def reset(self):
         self.regions, self.extra, self.violations = {}, {}, []
         self.awake = set()  # the groups that the next tick looks at
+        self.waiting = set()  # those that wait for a time or for capacity, and are looked at less often
         self.settings, self.market = Settings(), Market(time.time())
         self.ahead = 0
 

@@ -69,7 +69,7 @@ def _template(call, reference, mixed):
     version = templates.resolve(call.region, reference)
     if not version:
         raise invalid(
-            "You must use a valid fully-formed launch template. The specified launch template or version does not exist."
+            "You must use a valid fully-formed launch template. The specified template or version does not exist."
         )
     if mixed and templates.asks_for_spot(version["LaunchTemplateData"]):
         raise invalid(
@@ -86,16 +86,13 @@ def _policy(call, given, old):
     kept = old.get("LaunchTemplate", {})
     if call.cloud.settings.partial_policy_update == "drops":
         old, kept = {}, {key: kept[key]} if kept else {}
-    launch = {"Overrides": []} | kept | given.get("LaunchTemplate", {})
+    new = given.get("LaunchTemplate", {})
+    for holder in (new, *new.get("Overrides", ())):
+        if key in holder:
+            holder[key] = _template(call, holder[key], mixed=True)
+    launch = {"Overrides": []} | kept | new
     if key not in launch:
         raise invalid("A mixed instances policy needs a launch template. It cannot use a launch configuration.")
-    for holder in (launch, *launch["Overrides"]):
-        if (
-            key in holder
-            and holder[key] is not kept.get(key)
-            and not any(holder is o for o in kept.get("Overrides", ()))
-        ):
-            holder[key] = _template(call, holder[key], mixed=True)
     weights = [override.get("WeightedCapacity") for override in launch["Overrides"]]
     if any(weights) and not all(weight and weight.isdecimal() and 1 <= int(weight) <= 999 for weight in weights):
         raise invalid("WeightedCapacity must be from 1 to 999, and be given for all instance types or for none.")

@@ -118,8 +118,10 @@ def _refusal(cloud, group, offer, zone, spot):
         if len(region.spot_instances) >= cloud.settings.spot_quota:
             return "MaxSpotInstanceCountExceeded", "Max spot instance count exceeded."
     size = cloud.market.capacity(region.name, zone, offer.type, spot)
-    pool = (offer.type, zone, spot)
-    if size is None or size > sum(i.is_live and (i.type, i.zone, i.spot) == pool for i in region.instances.values()):
+    in_pool = (
+        i for i in region.instances.values() if i.is_live and (i.type, i.zone, i.spot) == (offer.type, zone, spot)
+    )
+    if size is None or (size and size > len(list(in_pool))):
         return None
     if not spot:
         return "InsufficientInstanceCapacity", (

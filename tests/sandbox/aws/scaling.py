@@ -21,8 +21,22 @@ _CAUSES = {
 def tick(cloud):
     with cloud.lock:
         for group in list(cloud.awake):
-            if not _advance(cloud, group):
+            _advance(cloud, group)
+            if not any(instance.state in ("Pending", "Terminating") for instance in group.instances):
                 cloud.awake.discard(group)
+                if _is_waiting(group):
+                    cloud.waiting.add(group)
+
+
+def wake_waiting(cloud):
+    with cloud.lock:
+        cloud.awake |= cloud.waiting
+        cloud.waiting.clear()
+
+
+def _is_waiting(group):
+    under_notice = any(instance.reclaim_at for instance in group.instances)
+    return under_notice or group.replacement or group.uneven_since or group.capacity < group.desired
 
 
 def wake_all(cloud):
@@ -44,7 +58,6 @@ def terminate(cloud, instance, cause):
 
 
 def _advance(cloud, group):
-    """Whether the group still has something to wait for."""
     for instance in list(group.instances):
         _advance_instance(cloud, instance)
     _finish_replacement(cloud, group)
@@ -53,8 +66,6 @@ def _advance(cloud, group):
     if not _surplus(group):
         safety.forget_finished_switch(group)
     _begin_replacement(cloud, group)
-    changing = any(instance.state != "InService" or instance.reclaim_at for instance in group.instances)
-    return changing or group.replacement or group.uneven_since or group.capacity < group.desired
 
 
 def _advance_instance(cloud, instance):

@@ -74,7 +74,13 @@ def start(services):
     )
     api = Api(kubeconfig)
     services.wait_for("kube-apiserver", api.is_healthy)
-    client = dict(kubeconfig=kubeconfig, leader_elect=False, secure_port=0, kube_api_qps=500, kube_api_burst=1000)
+    client = {
+        "kubeconfig": kubeconfig,
+        "leader_elect": False,
+        "secure_port": 0,
+        "kube_api_qps": 500,
+        "kube_api_burst": 1000,
+    }
     run("kube-scheduler", **client)
     run(
         "kube-controller-manager",

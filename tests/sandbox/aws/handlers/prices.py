@@ -1,11 +1,11 @@
-"""The Pricing API, with the rows that a careless filter lets through, and spot price history."""
+"""The Pricing API, with the rows that a careless filter lets through."""
 
 import hashlib
 import json
 
 from tests.sandbox.aws import catalogue
 from tests.sandbox.aws.calls import AwsError, handles
-from tests.sandbox.aws.lookup import ec2_filtered, paged
+from tests.sandbox.aws.lookup import paged
 
 PRICING_REGIONS = ("us-east-1", "eu-central-1", "ap-south-1", "cn-northwest-1")
 _PLAIN = {
@@ -90,38 +90,3 @@ def _product(attributes, price, currency):
             "terms": {"OnDemand": {term: {"sku": sku, "priceDimensions": {rate: dimension}, "termAttributes": {}}}},
         }
     )
-
-
-@handles("ec2")
-def describe_spot_price_history(call):
-    params, cloud, region = call.params, call.cloud, call.region.name
-    start = params["StartTime"].timestamp() + cloud.ahead if "StartTime" in params else 0
-    end = params["EndTime"].timestamp() + cloud.ahead if "EndTime" in params else float("inf")
-    # Times in requests may be cut to whole seconds, and a price that was just set is meant to be seen.
-    end += 1
-    rows = []
-    for name in params.get("InstanceTypes") or cloud.market.types():
-        for zone in catalogue.zones(region):
-            history = [entry for entry in cloud.market.spot_history(region, zone, name) if entry[0] <= end]
-            in_force_at_start = [entry for entry in history if entry[0] <= start][-1:]
-            rows += [
-                {
-                    "AvailabilityZone": zone,
-                    "InstanceType": name,
-                    "ProductDescription": product,
-                    "SpotPrice": f"{price + surcharge:.6f}",
-                    "Timestamp": since,
-                }
-                for since, price in in_force_at_start + [entry for entry in history if entry[0] > start]
-                for product, surcharge in (("Linux/UNIX", 0), ("Windows", 0.092))
-                if product in params.get("ProductDescriptions", [product])
-                and params.get("AvailabilityZone", zone) == zone
-            ]
-    fields = {
-        "availability-zone": lambda row: row["AvailabilityZone"],
-        "instance-type": lambda row: row["InstanceType"],
-        "product-description": lambda row: row["ProductDescription"],
-    }
-    rows = sorted(ec2_filtered(call, rows, fields), key=lambda row: -row["Timestamp"])
-    reply = paged(call, "SpotPriceHistory", rows, default=1000, most=1000, size_key="MaxResults")
-    return reply | {"NextToken": reply["NextToken"] or ""}
