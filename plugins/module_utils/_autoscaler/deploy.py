@@ -1,0 +1,125 @@
+"""The action of cluster_autoscaler."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .._core import values
+from .._core.errors import InputError
+from .._core.runner import Outcome, Request
+from .._kube import apply
+from .._kube.apply import Change
+from .._kube.client import Json, Kube
+from . import manifests, names, rbac, versions
+from .installed import Installation, find_installations
+from .provider import Provider, Target
+from .providers import PROVIDERS
+from .rollout import wait_for_rollout
+
+_KINDS_IN_REMOVAL_ORDER = (
+    "Deployment",
+    "PodDisruptionBudget",
+    "ConfigMap",
+    "RoleBinding",
+    "Role",
+    "ClusterRoleBinding",
+    "ClusterRole",
+    "ServiceAccount",
+)
+
+
+def deploy(request: Request) -> Outcome:
+    params = request.params
+    provider = PROVIDERS[params["provider"]]
+    timeout = values.seconds(params["timeout"], "timeout")
+    target = Target(
+        request,
+        Kube(params["kubernetes"]),
+        values.name(params["cluster_name"], "cluster_name"),
+        names.object_name(params["name"], "name"),
+        names.object_name(params["namespace"], "namespace"),
+    )
+    installations = find_installations(target.kube)
+    ours = next((found for found in installations if apply.is_owned(found.deployment, target.owner)), None)
+    others = [found for found in installations if found is not ours]
+    if ours:
+        _refuse_other_cluster(target, ours)
+
+    wanted: list[Json] = []
+    image, changes = "", []
+    if params["state"] == "present":
+        _refuse_rivals(target, provider, others)
+        image, wanted = _wanted(target, provider)
+        changes = apply.plan_apply(target.kube, wanted, target.owner, check_mode=request.check_mode)
+    kinds = (*_KINDS_IN_REMOVAL_ORDER, *provider.kinds)
+    changes += apply.plan_removal(target.kube, kinds, target.namespace, target.owner, keep=wanted)
+    changes += provider.other_changes(target)
+    if ours and not wanted and all(other.state_namespace != ours.state_namespace for other in others):
+        changes += _runtime_state_removal(target.kube, ours)
+
+    failure = ""
+    if not request.check_mode:
+        apply.carry_out(target.kube, changes)
+        if wanted and params["wait"] and (why := wait_for_rollout(target.kube, apply.path_of(wanted[-1]), timeout)):
+            failure = f"cluster-autoscaler was applied, but is not running after {timeout:g} seconds: {why}."
+    result = {
+        "image": image,
+        "manifests": [apply.without_secrets(document) for document in wanted],
+        "changes": [f"{change.verb} {change.subject}" for change in changes],
+    }
+    return Outcome(result, bool(changes), *apply.diff(changes), failure=failure)
+
+
+def _wanted(target: Target, provider: Provider) -> tuple[str, list[Json]]:
+    contribution = provider.contribute(target)
+    minor = versions.cluster_minor(target.kube)
+    image = _image(target.request, minor)
+    command = manifests.command_flags(target, contribution)
+    wanted = manifests.build(target, contribution, command, image, versions.image_minor(image) or minor)
+    if not target.request.params["priorities"]:  # priorities that someone else keeps beat our neutral ones
+        path = f"{apply.collection_path('ConfigMap', target.namespace)}/{rbac.PRIORITIES_CONFIG_MAP}"
+        live = target.kube.get(path)
+        if live and not apply.is_owned(live, target.owner):
+            wanted = [document for document in wanted if apply.path_of(document) != path]
+    return image, wanted
+
+
+def _image(request: Request, minor: int) -> str:
+    advice = "Use an image such as registry.example.com/cluster-autoscaler, with or without a tag."
+    image = names.checked(request.params["image"], "image", r"\w[\w./:@-]*", advice)
+    if "@" in image or versions.split_image(image)[1]:
+        if versions.image_minor(image) not in (None, minor):
+            request.warn(f"The cluster runs Kubernetes 1.{minor}, so {image} should be {versions.tag_for(minor)}.")
+        return image
+    if minor not in versions.NEWEST_PATCH:
+        request.warn(
+            f"No release of cluster-autoscaler for Kubernetes 1.{minor} is known to this collection, so "
+            f"{versions.tag_for(minor)} is used. Put a tag on the option image to choose another."
+        )
+    return f"{image}:{versions.tag_for(minor)}"
+
+
+def _refuse_other_cluster(target: Target, ours: Installation) -> None:
+    served = ours.deployment["metadata"].get("annotations", {}).get(manifests.CLUSTER_ANNOTATION, target.cluster)
+    if served != target.cluster:
+        raise InputError(
+            f"{ours.subject} scales the cluster {served!r}, not {target.cluster!r}. Nothing was changed. "
+            f"Check the kubeconfig's context. To rename, first run with state=absent and cluster_name={served}."
+        )
+
+
+def _refuse_rivals(target: Target, provider: Provider, others: Sequence[Installation]) -> None:
+    for other in others:
+        if provider.alone and other.replicas and other.provider == target.request.params["provider"]:
+            raise InputError(
+                f"cluster-autoscaler is already installed as {other.subject}, by {other.installer or 'someone else'}. "
+                "Nothing was changed, since two would fight over the same nodes. Remove that one first, "
+                "or keep it and check it with the playbook nodetide.autoscale.doctor."
+            )
+
+
+def _runtime_state_removal(kube: Kube, ours: Installation) -> list[Change]:
+    """The program makes these itself. They go last, when it has lost the right to make them again."""
+    made = {"Lease": rbac.lease_name(ours.flags), "ConfigMap": rbac.status_config_map(ours.flags)}
+    found = (kube.get(f"{apply.collection_path(kind, ours.state_namespace)}/{name}") for kind, name in made.items())
+    return [apply.deletion(live) for live in found if live]

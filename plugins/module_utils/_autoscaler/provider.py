@@ -1,0 +1,66 @@
+"""What a cloud provider adds to the installation that all providers share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from .._core.runner import Request
+from .._kube.apply import Change, manifest
+from .._kube.client import FIELD_MANAGER, Json, Kube
+from .flags import Flags
+
+
+@dataclass(frozen=True)
+class Target:
+    """One installation: the task that describes it, and where it goes."""
+
+    request: Request
+    kube: Kube
+    cluster: str
+    name: str
+    namespace: str
+
+    @property
+    def owner(self) -> dict[str, str]:
+        """The labels on each of its objects. Cluster-wide ones have no namespace of their own to tell them apart."""
+        return self.selector | {"app.kubernetes.io/managed-by": FIELD_MANAGER, "nodetide/namespace": self.namespace}
+
+    @property
+    def selector(self) -> dict[str, str]:
+        return {"app.kubernetes.io/name": "cluster-autoscaler", "app.kubernetes.io/instance": self.name}
+
+    def manifest(self, kind: str, name: str = "", **content: object) -> Json:
+        return manifest(kind, name or self.name, self.namespace, self.owner, **content)
+
+
+@dataclass(frozen=True)
+class Contribution:
+    """`manifests` are applied before the Deployment. A change of `pod_annotations` restarts the pod."""
+
+    flags: Flags = field(default_factory=dict)
+    env: Mapping[str, str] = field(default_factory=dict)
+    volumes: Sequence[Json] = ()
+    volume_mounts: Sequence[Json] = ()
+    cluster_rules: Sequence[Json] = ()
+    manifests: Sequence[Json] = ()
+    service_account_annotations: Mapping[str, str] = field(default_factory=dict)
+    pod_annotations: Mapping[str, str] = field(default_factory=dict)
+    no_proxy: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Provider:
+    """None of these functions may write."""
+
+    contribute: Callable[[Target], Contribution]
+    """Called for state=present only. Raises InputError to refuse."""
+
+    kinds: Sequence[str] = ()
+    """Further kinds among its manifests, so that they are pruned and removed."""
+
+    other_changes: Callable[[Target], Sequence[Change]] = lambda target: ()
+    """Changes to objects that are not ours, for either state."""
+
+    alone: bool = True
+    """Whether a second autoscaler of this provider in the same cluster would fight over the same nodes."""

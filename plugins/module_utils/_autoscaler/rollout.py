@@ -1,0 +1,61 @@
+"""Waits for a Deployment, and says why its pods do not run."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+
+from .._kube.client import Json, Kube
+from .installed import pods_of
+
+
+def condition(document: Json, kind: str) -> Json:
+    conditions = document.get("status", {}).get("conditions") or ()
+    return next((found for found in conditions if found["type"] == kind), {})
+
+
+def is_ready(pod: Json) -> bool:
+    return condition(pod, "Ready").get("status") == "True"
+
+
+def wait_for_rollout(kube: Kube, path: str, timeout: float) -> str:
+    """Empty once every pod is new and available; else, after the timeout, the reason."""
+    deadline, pause = time.monotonic() + timeout, 0.1
+    while not _rolled_out(deployment := kube.request("GET", path)):
+        if time.monotonic() >= deadline:
+            return why_not_running(deployment, pods_of(kube, deployment))
+        time.sleep(pause)
+        pause = min(pause * 1.5, 2)
+    return ""
+
+
+def why_not_running(deployment: Json, pods: Sequence[Json]) -> str:
+    reasons = [f"pod {pod['metadata']['name']} {'; '.join(_troubles(pod))}" for pod in pods if not is_ready(pod)]
+    if refusal := condition(deployment, "ReplicaFailure").get("message"):
+        reasons.insert(0, f"its pod cannot be created: {refusal}")
+    return "; ".join(reasons[:3]).rstrip(".") or "the Deployment has not made its new pods yet"
+
+
+def _rolled_out(deployment: Json) -> bool:
+    status = deployment.get("status", {})
+    counts = {status.get(count, 0) for count in ("replicas", "updatedReplicas", "availableReplicas")}
+    seen = status.get("observedGeneration", 0) >= deployment["metadata"]["generation"]
+    return bool(seen and counts == {deployment["spec"]["replicas"]})
+
+
+def _troubles(pod: Json) -> list[str]:
+    scheduled = condition(pod, "PodScheduled")
+    if scheduled.get("status") == "False":
+        return [f"cannot be scheduled: {scheduled.get('message', scheduled.get('reason'))}"]
+    containers = (*pod["status"].get("initContainerStatuses", ()), *pod["status"].get("containerStatuses", ()))
+    found = [trouble for container in containers if not container.get("ready") for trouble in _states(container)]
+    return found or [f"is {pod['status'].get('phase', 'Pending')} and not ready"]
+
+
+def _states(container: Json) -> Iterator[str]:
+    state = container.get("state", {})
+    if waiting := state.get("waiting"):
+        yield f"is in {waiting.get('reason')}: {waiting.get('message', '')}".rstrip(": ")
+    if ended := state.get("terminated") or container.get("lastState", {}).get("terminated"):
+        last_words = " ".join(ended.get("message", "").split())[-400:]
+        yield f"last exited with code {ended.get('exitCode')} ({ended.get('reason')}): {last_words}".rstrip(": ")

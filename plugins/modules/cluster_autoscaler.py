@@ -1,0 +1,224 @@
+#!/usr/bin/python
+# Copyright (c) The nodetide.autoscale maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: cluster_autoscaler
+short_description: Install cluster-autoscaler, without Helm
+version_added: 0.1.0
+author: nodetide.autoscale maintainers (!UNKNOWN)
+description:
+  - Applies cluster-autoscaler's service account, RBAC, Deployment, disruption budget and priority ConfigMap by
+    server-side apply, and waits for the rollout.
+  - Never changes or removes an object that Helm, kops or anyone else made, and refuses to start a second autoscaler
+    for the same nodes.
+  - In check mode RV(manifests) is what would be applied, ready for a GitOps repository.
+extends_documentation_fragment:
+  - nodetide.autoscale.kubernetes
+  - nodetide.autoscale.attributes
+options:
+  provider:
+    description: The cloud that the nodes come from.
+    type: str
+    required: true
+    choices: [aws]
+  cluster_name:
+    description:
+      - The cluster to scale.
+      - On AWS, groups are found by the tags that M(nodetide.autoscale.asg_tags) writes for this name.
+    type: str
+    required: true
+  state:
+    description: V(absent) removes what this module made, with the Lease and status ConfigMap of its pod.
+    type: str
+    choices: [present, absent]
+    default: present
+  name:
+    description: Name of the Deployment, the service account and the other objects.
+    type: str
+    default: cluster-autoscaler
+  namespace:
+    description: Where to install. It must exist.
+    type: str
+    default: kube-system
+  image:
+    description:
+      - The image. Without a tag or digest, it gets the tag that goes with the cluster's minor version, so for a
+        private registry give only the repository.
+    type: str
+    default: registry.k8s.io/autoscaling/cluster-autoscaler
+  image_pull_secrets:
+    description: Names of existing Secrets that hold the registry's credentials.
+    type: list
+    elements: str
+  extra_args:
+    description:
+      - Further flags, as a dict of names and values or a list of C(--name=value). They replace ours of the same name.
+      - In a dict, a list repeats the flag and V(null) leaves it out.
+    type: raw
+  extra_rules:
+    description: Further rules for the ClusterRole, for features that O(extra_args) turns on.
+    type: list
+    elements: dict
+  priorities:
+    description:
+      - Which groups to grow first. Each key is a whole number, and the highest wins; its value is a list of regular
+        expressions for group names.
+      - By default all groups rank alike, and the one that wastes least is chosen.
+    type: dict
+  replicas:
+    description: Number of pods. One is elected to work, and the others stand by.
+    type: int
+    default: 1
+  node_selector:
+    description: Labels of the nodes that the pod may run on.
+    type: dict
+  tolerations:
+    description: The pod's tolerations, as in a pod's spec.
+    type: list
+    elements: dict
+  affinity:
+    description: The pod's affinity, as in a pod's spec.
+    type: dict
+  priority_class:
+    description: The pod's priority class, or an empty string for none.
+    type: str
+    default: system-cluster-critical
+  host_network:
+    description: Whether the pod uses its node's network. A node's IAM role needs it where the metadata hop limit is 1.
+    type: bool
+    default: false
+  resources:
+    description: Requests and limits, as in a container's spec. By default 100m of CPU and 600Mi, with a limit of 1Gi.
+    type: dict
+  pod_labels:
+    description: Further labels for the pod.
+    type: dict
+  pod_annotations:
+    description: Further annotations for the pod.
+    type: dict
+    default: {}
+  env:
+    description: Further environment variables, as in a container's spec. Use C(valueFrom) for secret ones.
+    type: list
+    elements: dict
+  http_proxy:
+    description: URL of the proxy through which the pod reaches the cloud. It may not hold a password; see O(env).
+    type: str
+  no_proxy:
+    description: Hosts that the pod reaches directly, beside the API server and the cloud's credential servers.
+    type: list
+    elements: str
+  wait:
+    description: Whether to wait for the rollout, and to fail with the reason if the pod does not run.
+    type: bool
+    default: true
+  timeout:
+    description: Seconds to wait.
+    type: int
+    default: 180
+  region:
+    description: For O(provider=aws), the region. By default that of the cluster's nodes.
+    type: str
+    aliases: [aws_region]
+  iam_mode:
+    description:
+      - For O(provider=aws), how the pod gets its IAM identity, as M(nodetide.autoscale.aws_autoscaler_iam) returns it.
+      - By default V(irsa) if O(role_arn) is given, else V(node_role).
+    type: str
+    choices: [irsa, pod_identity, node_role]
+  role_arn:
+    description: For O(provider=aws), the pod's IAM role. When it changes, the pod is restarted.
+    type: str
+  token_audience:
+    description: For O(iam_mode=irsa), an audience that the cluster's OIDC provider in IAM accepts.
+    type: str
+    default: sts.amazonaws.com
+"""
+
+EXAMPLES = r"""
+- name: Install cluster-autoscaler with an IRSA role
+  nodetide.autoscale.cluster_autoscaler:
+    provider: aws
+    cluster_name: prod
+    role_arn: arn:aws:iam::123456789012:role/nodetide-autoscaler-prod-us-east-1
+    extra_args:
+      scale-down-unneeded-time: 5m
+    priorities:
+      50: [".*-spot-.*"]
+      10: [".*"]
+
+- name: Make the manifests for a GitOps repository
+  nodetide.autoscale.cluster_autoscaler:
+    provider: aws
+    cluster_name: prod
+    image: registry.example.com/mirror/cluster-autoscaler
+  check_mode: true
+  register: autoscaler
+"""
+
+RETURN = r"""
+image:
+  description: The image, with its tag. Empty for O(state=absent).
+  returned: success
+  type: str
+  sample: registry.k8s.io/autoscaling/cluster-autoscaler:v1.34.5
+manifests:
+  description: Every object of the installation, in the order to apply them. A Secret's values are left out.
+  returned: success
+  type: list
+  elements: dict
+changes:
+  description: The writes that were made or, in check mode, would be.
+  returned: success
+  type: list
+  elements: str
+  sample: [apply Deployment kube-system/cluster-autoscaler]
+"""
+
+from ..module_utils._autoscaler.deploy import deploy
+from ..module_utils._autoscaler.providers import PROVIDERS
+from ..module_utils._core.runner import ArgumentSpec, run_module
+from ..module_utils._kube.options import kubernetes_options
+
+
+def main() -> None:
+    shared: ArgumentSpec = {
+        "provider": {"required": True, "choices": list(PROVIDERS)},
+        "cluster_name": {"required": True},
+        "state": {"choices": ["present", "absent"], "default": "present"},
+        "name": {"default": "cluster-autoscaler"},
+        "namespace": {"default": "kube-system"},
+        "image": {"default": "registry.k8s.io/autoscaling/cluster-autoscaler"},
+        "image_pull_secrets": {"type": "list", "elements": "str", "no_log": False},
+        "extra_args": {"type": "raw"},
+        "extra_rules": {"type": "list", "elements": "dict"},
+        "priorities": {"type": "dict"},
+        "replicas": {"type": "int", "default": 1},
+        "node_selector": {"type": "dict"},
+        "tolerations": {"type": "list", "elements": "dict"},
+        "affinity": {"type": "dict"},
+        "priority_class": {"default": "system-cluster-critical"},
+        "host_network": {"type": "bool", "default": False},
+        "resources": {"type": "dict"},
+        "pod_labels": {"type": "dict"},
+        "pod_annotations": {"type": "dict", "default": {}},
+        "env": {"type": "list", "elements": "dict"},
+        "http_proxy": {},
+        "no_proxy": {"type": "list", "elements": "str"},
+        "wait": {"type": "bool", "default": True},
+        "timeout": {"type": "int", "default": 180},
+    }
+    aws: ArgumentSpec = {
+        "region": {"aliases": ["aws_region"]},
+        "iam_mode": {"choices": ["irsa", "pod_identity", "node_role"]},
+        "role_arn": {},
+        "token_audience": {"default": "sts.amazonaws.com", "no_log": False},
+    }
+    run_module(deploy, shared | aws | kubernetes_options())
+
+
+if __name__ == "__main__":
+    main()
