@@ -64,6 +64,8 @@ class Control:
             raise ValueError(f"times must be a count, or -1 for always, not {times!r}")
         if status is not None and status not in range(400, 600):
             raise ValueError(f"status must be from 400 to 599, not {status!r}")
+        if caller not in (None, "product", "other"):
+            raise ValueError(f"caller must be product or other, not {caller!r}")
         check_amount("skip", skip)
         self.gateway.faults[action] = Fault(code, times, status, after, skip, message, caller)
 
@@ -90,6 +92,9 @@ def _fields(route, body):
         raise ValueError(
             f"The body must be a JSON object with the fields {inspect.signature(route)}: {error}"
         ) from None
+    for name in ("action", "code", "kind", "message", "region", "type", "zone"):
+        if not isinstance(fields.get(name), str | None):
+            raise ValueError(f"{name} must be text, not {fields[name]!r}")
     return fields
 
 

@@ -1,5 +1,7 @@
 """Makes groups and workloads in the sandbox, through the public APIs. Both are methods of `Sandbox`."""
 
+import re
+
 from tests.sandbox.kube.api import GROUP_LABEL, group_label
 
 IMAGE = "ami-0123456789abcdef0"
@@ -41,8 +43,9 @@ def create_group(
         autoscaling.create_launch_configuration(LaunchConfigurationName=name, **data)
         request["LaunchConfigurationName"] = name
     else:
-        sandbox.aws("ec2", region).create_launch_template(LaunchTemplateName=name, LaunchTemplateData=data)
-        template = {"LaunchTemplateName": name, "Version": "$Latest"}
+        template = {"LaunchTemplateName": re.sub(r"[^\w()./-]", "-", name, flags=re.ASCII).ljust(3, "_")}  # EC2's rule
+        sandbox.aws("ec2", region).create_launch_template(**template, LaunchTemplateData=data)
+        template["Version"] = "$Latest"
         if kind == "mixed" or distribution or overrides:
             request["MixedInstancesPolicy"] = {
                 "LaunchTemplate": {

@@ -103,6 +103,7 @@ def test_reset_leaves_nothing(sandbox, autoscaling):
         ("PUT", "/market", {"spot_prize": 1}, "Give some of spot_price"),
         ("PUT", "/market", {"spot_price": "low"}, "must be a number"),
         ("PUT", "/market", {"zone": "a", "spot_price": 1}, "such as us-east-1a"),
+        ("PUT", "/market", {"type": 5, "spot_price": 1}, "must be text"),
         ("PUT", "/settings", {"boot": 1}, "is no setting"),
         ("POST", "/age", {}, "seconds"),
         ("POST", "/interrupt", {"instance_id": "i-1"}, "not a running spot instance"),

@@ -161,6 +161,11 @@ def test_refreshes_and_warm_pools_can_be_seen(sandbox, autoscaling):
     assert statuses() == ["Successful", "Cancelled"]
     autoscaling.put_warm_pool(**WEB, MinSize=1)
     assert sandbox.group("web")["WarmPoolConfiguration"]["MinSize"] == 1
+    template = {"LaunchTemplateSpecification": {"LaunchTemplateName": "web"}}
+    with pytest.raises(ClientError, match="Warm pools are not supported"):
+        autoscaling.update_auto_scaling_group(
+            **WEB, MixedInstancesPolicy={"LaunchTemplate": template, "InstancesDistribution": SPOT}
+        )
 
 
 def test_groups_are_filtered_and_paged_and_regions_are_apart(sandbox, autoscaling):

@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.sandbox import loopback
-from tests.support.running import CHECKOUT, run_playbook, run_tool
+from tests.support.running import CHECKOUT, run_module, run_playbook, run_tool
 
 RUN = CHECKOUT / "tests/sandbox/run"
 
@@ -51,6 +51,11 @@ def test_the_documented_example_works(sandbox):
     (example,) = re.findall(r"```sh\n(.*?)```", (CHECKOUT / "docs/sandbox.md").read_text(), re.DOTALL)
     shown = subprocess.check_output(["bash", "-ec", example], cwd=CHECKOUT, text=True)
     assert (shown.count(" Ready "), shown.count(" Running ")) == (2, 2)
+
+
+def test_a_module_in_this_process_reaches_the_sandbox_as_the_product(sandbox):
+    assert run_module("spot_price_info", instance_types=["m5.large"])["prices"]
+    assert {call["caller"] for call in sandbox.calls()} == {"product"}
 
 
 def test_a_playbook_reaches_the_sandbox(sandbox, tmp_path):

@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 
 from tests.sandbox.aws.market import Market
 from tests.sandbox.aws.moto_bridge import ACCOUNT
-from tests.sandbox.aws.safety import Floor
+from tests.sandbox.aws.safety import Floor, units
 from tests.sandbox.settings import Settings
 
 
@@ -91,7 +91,7 @@ class Group:
 
     @property
     def capacity(self):
-        return sum(instance.units for instance in self.live)
+        return units(self.live)
 
 
 @dataclass

@@ -30,9 +30,15 @@ def configured(call, old):
         kept = old.get("MixedInstancesPolicy", {})
         config["MixedInstancesPolicy"] = _policy(call, params["MixedInstancesPolicy"], kept)
         if "WarmPoolConfiguration" in config:
-            raise invalid("You can't add a mixed instances policy to an Auto Scaling group that has a warm pool.")
+            check_warm_pool(config)
     _size(config, params)
     return config
+
+
+def check_warm_pool(config):
+    shares = config.get("MixedInstancesPolicy", {}).get("InstancesDistribution", _DEFAULT_DISTRIBUTION)
+    if shares["OnDemandPercentageAboveBaseCapacity"] < 100:
+        raise invalid("Warm pools are not supported with Spot Instances in a mixed instances policy.")
 
 
 def _size(config, params):

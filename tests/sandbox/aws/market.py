@@ -39,7 +39,7 @@ class Market:
                 if amount is not None:
                     check_amount(name, amount)
         if zone is not None:
-            if not re.fullmatch(r"[a-z-]+-\d+[a-z]", str(zone)) or region not in (None, zone[:-1]):
+            if not re.fullmatch(r"[a-z-]+-\d+[a-z]", zone) or region not in (None, zone[:-1]):
                 raise ValueError(f"zone must be a zone of the region, such as us-east-1a, not {zone!r}")
             region = zone[:-1]
         self._changes.append(Change(now, instance_type, zone, region, values))

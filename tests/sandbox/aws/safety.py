@@ -20,7 +20,7 @@ def desired_changes(cloud, group, desired, by_product):
         floor.lowered_by_others = not by_product
     if by_product and change:
         if floor.had is None:
-            floor.had = min(_units(_ready(cloud, group)), group.desired)
+            floor.had = min(units(_ready(cloud, group)), group.desired)
         floor.surge += change
     elif floor.had is not None and change > 0:
         floor.added += change
@@ -54,12 +54,12 @@ def judge(cloud, instance, how, removed_by_others):
     ready = _ready(cloud, group)
     if instance not in ready or instance.reclaim_at is not None:
         return
-    left = _units(ready) - instance.units
+    left = units(ready) - instance.units
     if removed_by_others:
         if floor.had is not None:
             floor.had = min(floor.had, left)
         return
-    least = min(_units(ready), group.desired) if floor.had is None else floor.had
+    least = min(units(ready), group.desired) if floor.had is None else floor.had
     if left < least:
         report(2, f"was terminated, which left {group.name} {left} Ready of its {least}", ready=left, floor=least)
 
@@ -72,5 +72,5 @@ def _ready(cloud, group):
     return [instance for instance in serving if instance.host_name in names]
 
 
-def _units(instances):
+def units(instances):
     return sum(instance.units for instance in instances)

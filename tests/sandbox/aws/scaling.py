@@ -5,6 +5,7 @@ from collections import Counter
 
 from tests.sandbox.aws import launching, safety
 from tests.sandbox.aws.cloud import Replacement
+from tests.sandbox.aws.safety import units
 
 MIX, ZONES = "purchase-option replacement", "AZRebalance"
 FOUND_DEAD = (
@@ -93,18 +94,14 @@ def _staying(group):
     return [instance for instance in group.live if instance is not leaving]
 
 
-def _units(instances):
-    return sum(instance.units for instance in instances)
-
-
 def _failed_lately(cloud, group):
     return group.failed_at is not None and cloud.now() < group.failed_at + cloud.settings.retry_seconds
 
 
 def _scale_out(cloud, group):
-    before = _units(_staying(group))
+    before = units(_staying(group))
     cause = f"an instance was started {_DIFFERENCE}, increasing the capacity from {before} to {group.desired}."
-    while "Launch" not in group.suspended and _units(staying := _staying(group)) < group.desired:
+    while "Launch" not in group.suspended and units(staying := _staying(group)) < group.desired:
         if not launching.launch(cloud, group, staying, cause, quietly=_failed_lately(cloud, group)):
             return
 
@@ -112,7 +109,7 @@ def _scale_out(cloud, group):
 def _surplus(group):
     """The instances that could each go, and leave the desired capacity."""
     staying = _staying(group)
-    spare = _units(staying) - group.desired
+    spare = units(staying) - group.desired
     return [instance for instance in staying if instance.units <= spare]
 
 

@@ -2,7 +2,8 @@
 
 import uuid
 
-from tests.sandbox.aws.calls import AwsError, handles, invalid
+from tests.sandbox.aws.calls import AwsError, handles
+from tests.sandbox.aws.group_config import check_warm_pool
 from tests.sandbox.aws.lookup import group_of, paged
 
 
@@ -53,8 +54,7 @@ def describe_instance_refreshes(call):
 @handles("autoscaling")
 def put_warm_pool(call):
     group = group_of(call)
-    if "MixedInstancesPolicy" in group.config or any(instance.spot for instance in group.live):
-        raise invalid("You can't add a warm pool to a group that has a mixed instances policy or Spot Instances.")
+    check_warm_pool(group.config)
     group.config.update(WarmPoolConfiguration={"MinSize": 0, "PoolState": "Stopped"} | call.params, WarmPoolSize=0)
 
 
