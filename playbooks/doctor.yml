@@ -1,0 +1,21 @@
+---
+# Says why a cluster does not scale, and changes nothing.
+#   ansible-playbook nodetide.autoscale.doctor -e cluster_name=prod -e region=us-east-1
+#   ansible-playbook nodetide.autoscale.doctor -e cloud=mycloud
+- name: Find out why the cluster does not scale
+  hosts: localhost
+  gather_facts: false
+  vars:
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"
+    __doctor_provider: "{{ provider | default('', true) | trim | lower or ('openstack' if cloud | default('', true) else 'aws') }}"
+    __doctor_tasks: {aws: doctor_aws.yml, openstack: doctor_openstack.yml, magnum: doctor_openstack.yml, clusterapi: doctor_openstack.yml}
+  tasks:
+    - name: Examine the cloud and the cluster
+      ansible.builtin.include_tasks: "tasks/{{ __doctor_tasks[__doctor_provider] | mandatory('Set provider to aws or openstack.') }}"
+
+    - name: Report
+      ansible.builtin.import_role:
+        name: nodetide.autoscale.findings
+      vars:
+        findings_list: "{{ doctor_result.findings }}"
+        findings_fail_on_error: "{{ fail_on_error | default(true) }}"

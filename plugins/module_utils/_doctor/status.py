@@ -1,0 +1,104 @@
+"""Reads what cluster-autoscaler says of itself in its status ConfigMap."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from .._autoscaler.installed import Installation
+from .._core.findings import Finding, FindingKind
+from .._core.sdk import import_sdk
+from .._kube.client import Json
+from .common import NOT_CHECKED
+from .kubectl import Kubectl
+
+STATUS_MISSING = FindingKind("status_missing", "info", "The pod has written no status, so its own view is not checked.")
+STALLED = FindingKind("autoscaler_stalled", "error", "The pod is ready, but its loop has not run for ten minutes.")
+CLUSTER_UNHEALTHY = FindingKind("cluster_unhealthy", "error", "So many nodes are unready that all scaling has stopped.")
+GROUP_UNHEALTHY = FindingKind(
+    "group_unhealthy", "warning", "So many of a group's nodes are unready that it is skipped."
+)
+GROUP_BACKOFF = FindingKind("group_backoff", "warning", "A scale-up failed, and the group is skipped for a while.")
+
+_STALE_SECONDS = 600
+
+
+@dataclass
+class Status:
+    written: float
+    initializing: bool = False
+    unhealthy: bool = False
+    unhealthy_groups: list[str] = field(default_factory=list)
+    backoffs: dict[str, str] = field(default_factory=dict)
+
+
+def check_status(found: Installation, ready: Sequence[Json], config_map: Json, kubectl: Kubectl) -> Iterator[Finding]:
+    logs = kubectl.on(found, "logs", "--tail=100")
+    text = config_map.get("data", {}).get("status", "")
+    status = parse_status(text)
+    started = min(datetime.fromisoformat(pod["status"]["startTime"]).timestamp() for pod in ready)
+    long_ago = time.time() - _STALE_SECONDS
+    if text and status is None:
+        yield NOT_CHECKED.about(found.subject, "Not checked: its status ConfigMap is in an unknown format.", logs)
+    elif status is None or (status.written < started and started > long_ago):
+        yield STATUS_MISSING.about(found.subject, "Not checked: this pod has not written its status ConfigMap.", logs)
+    elif status.written < long_ago:
+        what = "has been initializing" if status.initializing else "has not reported"
+        cause = (
+            f"It {what} for {(time.time() - status.written) / 60:.0f} minutes. "
+            "If a restart does not help, its log names the call that fails."
+        )
+        yield STALLED.about(found.subject, cause, kubectl.on(found, "rollout restart"))
+    else:
+        yield from _check_health(found, status, logs, kubectl("get", "nodes"))
+
+
+def _check_health(found: Installation, status: Status, logs: str, nodes: str) -> Iterator[Finding]:
+    if status.unhealthy:
+        cause = (
+            "It reports the cluster as Unhealthy, and scales nothing until the unready nodes recover or are removed."
+        )
+        yield CLUSTER_UNHEALTHY.about(found.subject, cause, nodes)
+    for group in status.unhealthy_groups:
+        yield GROUP_UNHEALTHY.about(f"Group {group}", "The autoscaler reports it as Unhealthy.", nodes)
+    for group, why in status.backoffs.items():
+        cause = f"The autoscaler is backing off after a failed scale-up: {why or 'it gives no reason'}."
+        yield GROUP_BACKOFF.about(f"Group {group}", cause, logs)
+
+
+def parse_status(text: str) -> Status | None:
+    """YAML since 1.30, and before that a report for people. Both start with the time, as Go prints it."""
+    stamp = re.search(r"(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d)[.\d]*(?: ([+-]\d{4}))?", text)
+    if not stamp:
+        return None
+    written = datetime.fromisoformat(f"{stamp[1]}T{stamp[2]}{stamp[3] or 'Z'}").astimezone(UTC).timestamp()
+    if text.startswith("Cluster-autoscaler status at"):
+        return _parse_report(text, written)
+    yaml = import_sdk("yaml", "kubernetes")
+    try:
+        document = yaml.safe_load(text)
+        status = Status(written, document["autoscalerStatus"] == "Initializing")
+        status.unhealthy = document.get("clusterWide", {}).get("health", {}).get("status") == "Unhealthy"
+        for group in document.get("nodeGroups") or ():
+            if group.get("health", {}).get("status") == "Unhealthy":
+                status.unhealthy_groups.append(group["name"])
+            if group.get("scaleUp", {}).get("status") == "Backoff":
+                status.backoffs[group["name"]] = ": ".join(map(str, group["scaleUp"].get("backoffInfo", {}).values()))
+    except (yaml.YAMLError, KeyError, TypeError, AttributeError):
+        return None
+    return status
+
+
+def _parse_report(text: str, written: float) -> Status:
+    cluster, *groups = re.split(r"^\s*Name:\s+", text, flags=re.MULTILINE)
+    unhealthy = re.compile(r"Health:\s+Unhealthy").search
+    return Status(
+        written,
+        "Initializing" in cluster,
+        bool(unhealthy(cluster)),
+        [group.splitlines()[0] for group in groups if unhealthy(group)],
+        {group.splitlines()[0]: "" for group in groups if re.search(r"ScaleUp:\s+Backoff", group)},
+    )

@@ -1,0 +1,2 @@
+---
+findings_fail_on_error: true
