@@ -6,13 +6,18 @@ action_groups:
     - aws_autoscaler_iam
     - aws_doctor_info
     - spot_price_info
+    - spot_queue
+    - spot_savings_info
     - spot_switch
+    - spot_watch
   kubernetes:
     - aws_autoscaler_iam
     - aws_doctor_info
     - cluster_autoscaler
     - openstack_doctor_info
+    - spot_savings_info
     - spot_switch
+    - spot_watch
   openstack:
     - cluster_autoscaler
     - magnum_cluster

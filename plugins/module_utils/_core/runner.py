@@ -19,7 +19,6 @@ class Request:
     params: Params
     check_mode: bool = False
     warn: Callable[[str], None] = lambda message: None
-    hidden: set[str] = field(default_factory=set)  # the strings that Ansible masks wherever they occur in a result
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ def run_module(action: Callable[[Request], Outcome], argument_spec: ArgumentSpec
     """`constraints` are AnsibleModule's, such as required_if."""
     module: Any = AnsibleModule(argument_spec=argument_spec, supports_check_mode=True, **constraints)  # type: ignore[no-untyped-call]
     try:
-        outcome = action(Request(module.params, module.check_mode, module.warn, module.no_log_values))
+        outcome = action(Request(module.params, module.check_mode, module.warn))
     except NodetideError as error:
         outcome = Outcome(failure=str(error))
 

@@ -37,6 +37,13 @@ def name(value: object, what: str) -> str:
     return cleaned
 
 
+def dns_label(value: object, what: str) -> str:
+    """The name of a Kubernetes namespace, for one."""
+    if not re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", word(value)):
+        raise InputError(f"{what} is {value!r}. Use at most 63 letters, digits and hyphens.")
+    return word(value)
+
+
 def choice(value: object, what: str, choices: Collection[str]) -> str:
     for candidate in choices:
         if word(value).replace("_", "-") == candidate.replace("_", "-"):

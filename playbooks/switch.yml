@@ -1,0 +1,22 @@
+---
+- name: Switch node groups between spot and on-demand
+  hosts: localhost
+  gather_facts: false
+  vars:
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"
+    # A blank value gets the module's default.
+    spot_switch_cluster_name: "{{ cluster_name | default('') }}"
+    spot_switch_region: "{{ region | default('') }}"
+    spot_switch_profile: "{{ profile | default('') }}"
+    spot_switch_kubernetes: "{{ kubernetes | default({}) }}"
+    spot_switch_threshold: "{{ threshold | default('') }}"
+    spot_switch_max_simultaneous: "{{ max_simultaneous | default('') }}"
+    spot_switch_pause: "{{ pause | default('') }}"
+    spot_switch_drain_timeout: "{{ drain_timeout | default('') }}"
+    spot_switch_ready_timeout: "{{ ready_timeout | default('') }}"
+    spot_switch_timeout: "{{ timeout | default('') }}"
+    spot_switch_recommend_only: "{{ recommend_only | default('') }}"
+    spot_switch_on_demand_prices: "{{ on_demand_prices | default({}) }}"
+    spot_switch_state_namespace: "{{ state_namespace | default('') }}"
+  roles:
+    - nodetide.autoscale.spot_switch

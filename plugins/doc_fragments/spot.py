@@ -1,0 +1,63 @@
+# Copyright (c) The nodetide.autoscale maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  cluster_name:
+    description:
+      - The cluster. Its groups are tagged C(KubernetesCluster=NAME), C(kubernetes.io/cluster/NAME) or
+        C(k8s.io/cluster-autoscaler/NAME).
+    type: str
+    required: true
+  state_namespace:
+    description: Namespace of the Lease that keeps two runs apart. All runners of a cluster must use the same.
+    type: str
+    default: kube-system
+  progress_file:
+    description:
+      - A file to which each step is appended as it happens.
+      - When it is not given and the task runs on the controller, the steps are shown on the screen.
+    type: path
+"""
+
+    POLICY = r"""
+options:
+  threshold:
+    description:
+      - The most that spot may cost, in percent of on-demand, from V(1) to V(100). V(80%) is V(80).
+      - A group that left spot over the price returns at nine tenths of this.
+      - A group's tag C(nodetide/threshold) takes precedence.
+    type: raw
+    default: 80
+  max_simultaneous:
+    description:
+      - Nodes of a group that are replaced at once. A number, a percentage such as V(25%), or V(all).
+      - A group's tag C(nodetide/max-simultaneous) takes precedence.
+    type: raw
+    default: 1
+  pause:
+    description: Seconds between a group's batches. Each duration may have a unit, as in V(90s), V(5m) or V(1h).
+    type: raw
+    default: 0
+  drain_timeout:
+    description: Seconds that a node's pods get to leave. After that the node is uncordoned and stays.
+    type: raw
+    default: 300
+  ready_timeout:
+    description: Seconds that a new node gets to become Ready. After that it is removed and the old one stays.
+    type: raw
+    default: 600
+"""
+
+    PRICES = r"""
+options:
+  on_demand_prices:
+    description:
+      - The price of an hour by instance type, in place of AWS's list price.
+      - Needed in GovCloud, which has no Pricing API. Useful where a Savings Plan makes on-demand cheaper.
+    type: dict
+"""

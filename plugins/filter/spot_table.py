@@ -1,0 +1,69 @@
+# Copyright (c) The nodetide.autoscale maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from ..module_utils._core.table import table_lines
+
+DOCUMENTATION = r"""
+name: spot_table
+short_description: Lay out the groups of a switch as a table
+version_added: 0.1.0
+author: nodetide.autoscale maintainers (!UNKNOWN)
+description:
+  - A row for each group, and below them the message of each that is blocked, failed or in progress.
+options:
+  _input:
+    description: The C(groups) that M(nodetide.autoscale.spot_switch) returned.
+    type: list
+    elements: dict
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Show the groups
+  ansible.builtin.debug:
+    msg: "{{ result.groups | nodetide.autoscale.spot_table }}"
+"""
+
+RETURN = r"""
+_value:
+  description: The lines.
+  type: list
+  elements: str
+"""
+
+_HEADINGS = ("GROUP", "MARKET", "STATUS", "REASON", "NODES", "SPOT PRICE", "SAVING")
+
+
+def spot_table(groups: Sequence[Mapping[str, Any]]) -> list[str]:
+    notes = [
+        line
+        for group in groups
+        if group["status"] not in ("settled", "skipped")
+        for line in textwrap.wrap(f"{group['name']}: {group['message']}", 110, subsequent_indent="  ")
+    ]
+    return table_lines([_HEADINGS, *map(_row, groups)]) + ([""] if notes else []) + notes
+
+
+def _row(group: Mapping[str, Any]) -> tuple[str, ...]:
+    moved = group["market"] != group["previous_market"]
+    counts = [f"{count} {market.replace('_', '-')}" for market, count in group["instances"].items() if count]
+    return (
+        group["name"],
+        f"{group['previous_market']} -> {group['market']}" if moved else group["market"],
+        group["status"],
+        group["reason"],
+        " + ".join(counts) or "none",
+        f"{group['spot_price']:.4f}/h ({group['price_percent']:.0f}%)" if group["spot_price"] else "-",
+        f"{group['saving_per_hour']:.3f}/h" if group["saving_per_hour"] else "-",
+    )
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Callable[..., list[str]]]:
+        return {"spot_table": spot_table}

@@ -1,0 +1,70 @@
+"""A group's instances, launches and size."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from .client import Aws, batches
+
+GROUP_TAG = "aws:autoscaling:groupName"
+
+_FINISHED = ("Successful", "Failed", "Cancelled")
+_REFRESH_UNDER_WAY = ("Pending", "InProgress", "Cancelling", "RollbackInProgress", "Baking")
+
+
+def instances_of(aws: Aws, group_names: Sequence[str]) -> Iterator[dict[str, Any]]:
+    """Includes those that ended in about the last hour."""
+    for names in batches(group_names, 200):
+        filters = [{"Name": f"tag:{GROUP_TAG}", "Values": list(names)}]
+        yield from aws.items("ec2:DescribeInstances", "Reservations[].Instances[]", Filters=filters, MaxResults=1000)
+
+
+def activities_since(aws: Aws, moment: float) -> Iterator[dict[str, Any]]:
+    """Of all groups. AWS lists those under way and then the rest, newest first, so paging can stop early."""
+    for activity in aws.items("autoscaling:DescribeScalingActivities", "Activities", MaxRecords=100):
+        if activity["StartTime"].timestamp() >= moment:
+            yield activity
+        elif activity["StatusCode"] in _FINISHED:
+            return
+
+
+def refresh_under_way(aws: Aws, group: str) -> str | None:
+    """Its id. A group has one at a time, and the newest is listed first."""
+    reply = aws.call("autoscaling:DescribeInstanceRefreshes", AutoScalingGroupName=group, MaxRecords=10)
+    refreshes = reply.get("InstanceRefreshes", ())
+    return next((each["InstanceRefreshId"] for each in refreshes if each["Status"] in _REFRESH_UNDER_WAY), None)
+
+
+def update_group(aws: Aws, group: str, **changes: Any) -> None:
+    aws.call("autoscaling:UpdateAutoScalingGroup", AutoScalingGroupName=group, **changes)
+
+
+def set_protection(aws: Aws, group: str, instance_ids: Sequence[str], *, on: bool) -> None:
+    for ids in batches(instance_ids, 50):
+        aws.call(
+            "autoscaling:SetInstanceProtection", AutoScalingGroupName=group, InstanceIds=ids, ProtectedFromScaleIn=on
+        )
+
+
+def set_suspended(aws: Aws, group: str, process: str, *, on: bool) -> None:
+    action = "autoscaling:SuspendProcesses" if on else "autoscaling:ResumeProcesses"
+    aws.call(action, AutoScalingGroupName=group, ScalingProcesses=[process])
+
+
+def terminate(aws: Aws, instance_id: str, *, decrement: bool) -> None:
+    aws.call(
+        "autoscaling:TerminateInstanceInAutoScalingGroup",
+        InstanceId=instance_id,
+        ShouldDecrementDesiredCapacity=decrement,
+    )
+
+
+def tag_instances(aws: Aws, instance_ids: Sequence[str], key: str, value: str) -> None:
+    for ids in batches(instance_ids, 1000):
+        aws.call("ec2:CreateTags", Resources=ids, Tags=[{"Key": key, "Value": value}])
+
+
+def untag_instances(aws: Aws, instance_ids: Sequence[str], key: str) -> None:
+    for ids in batches(instance_ids, 1000):
+        aws.call("ec2:DeleteTags", Resources=ids, Tags=[{"Key": key}])

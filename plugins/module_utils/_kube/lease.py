@@ -1,0 +1,100 @@
+"""A Kubernetes Lease. It expires by itself, since a cancelled job is killed with no chance to clean up."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+import time
+
+from .._core import times
+from .._core.errors import NodetideError, ServiceError
+from .client import Json, Kube
+
+DURATION = 50
+_RENEW_EVERY = 10
+# Short of the duration, so that a write that starts now lands before another run can take over.
+_TRUSTED_FOR = 30
+
+
+class LeaseLostError(NodetideError):
+    pass
+
+
+class Lease:
+    def __init__(self, kube: Kube, namespace: str, name: str, holder: str) -> None:
+        self._kube, self._name, self._holder = kube, name, holder
+        self._folder = f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases"
+        self._renewed: float | None = None
+        self._turn = threading.Lock()
+        self._released = threading.Event()
+
+    def other_holder(self) -> str | None:
+        """Only reads."""
+        return self._other_holder(self._read())
+
+    def acquire(self) -> str | None:
+        """Takes the Lease and keeps renewing it, or else returns who holds it."""
+        other = self._claim(renewing=False)
+        if other is None:
+            threading.Thread(target=self._keep_renewing, daemon=True).start()
+        return other
+
+    def confirm(self) -> None:
+        """To be called ahead of each write that needs the Lease."""
+        if self._renewed is None or time.monotonic() - self._renewed > _TRUSTED_FOR:
+            other = self._claim(renewing=True)
+            if other:
+                raise LeaseLostError(f"This run lost the Lease {self._name} to {other}, and has stopped.")
+
+    def release(self) -> None:
+        self._released.set()
+        # If this fails, the Lease expires.
+        with self._turn, contextlib.suppress(ServiceError):
+            lease = self._read()
+            if lease and lease["spec"].get("holderIdentity") == self._holder:
+                self._kube.replace(f"{self._folder}/{self._name}", {**lease, "spec": {}})
+
+    def _keep_renewing(self) -> None:
+        while not self._released.wait(_RENEW_EVERY):
+            with contextlib.suppress(ServiceError):  # `confirm` finds out
+                if self._claim(renewing=True):
+                    return
+
+    def _read(self) -> Json | None:
+        return self._kube.get(f"{self._folder}/{self._name}")
+
+    def _other_holder(self, lease: Json | None) -> str | None:
+        spec = (lease or {}).get("spec", {})
+        expires = times.moment_or(spec.get("renewTime"), 0) + spec.get("leaseDurationSeconds", 0)
+        holder: str | None = spec.get("holderIdentity")
+        return holder if holder and holder != self._holder and time.time() < expires else None
+
+    def _claim(self, *, renewing: bool) -> str | None:
+        with self._turn:
+            started = time.monotonic()
+            lease = self._read()
+            other = self._other_holder(lease)
+            # Even if the other run has finished: what this one has seen is out of date.
+            if renewing and (
+                self._released.is_set() or not lease or lease["spec"].get("holderIdentity") != self._holder
+            ):
+                other = other or "another run"
+            if other:
+                self._renewed = None
+                return other
+            spec = {
+                "holderIdentity": self._holder,
+                "leaseDurationSeconds": DURATION,
+                "renewTime": times.stamp(time.time(), "microseconds"),
+            }
+            try:
+                if lease:
+                    self._kube.replace(f"{self._folder}/{self._name}", {**lease, "spec": spec})
+                else:
+                    self._kube.create(self._folder, {"metadata": {"name": self._name}, "spec": spec})
+            except ServiceError as error:
+                if error.status == 409 and not renewing:
+                    return self.other_holder() or "another run"
+                raise
+            self._renewed = started
+            return None

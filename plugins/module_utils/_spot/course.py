@@ -1,0 +1,125 @@
+"""One group's course through a run: its plans, what was done, and what went wrong."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from .._core.errors import NodetideError, ServiceError
+from .applier import Applier, OvertakenError
+from .model import Situation
+from .observer import Sighting
+from .planner import plan
+from .reasons import Code, Reason
+from .steps import Cordon, GiveUp, Plan, Progress, SaveState, Step, Suspend, Terminate
+
+# For so long after a write, a snapshot without it is taken to be out of date.
+READ_LAG = 15
+# A group that nothing has happened to is planned again this often, since that may list its nodes' pods.
+REST = 30
+GIVEN_UP_FOR = 900
+TRIES = 4
+
+
+class Course:
+    def __init__(self, sighting: Sighting, situation: Situation, say: Callable[[str], None]) -> None:
+        self.sighting = sighting
+        self.first = self.group = situation.group
+        self.plan: Plan = plan(situation)
+        self.done: list[Step] = []
+        self.error: Reason | None = None
+        self.lagging = False
+        self._say = say
+        self._said = ""
+        self._planned = situation
+        self._failures = 0
+        self._given_up: dict[str, tuple[Reason, float]] = {}
+        self._refusal = ""
+        self._written: dict[object, tuple[Step, float]] = {}
+
+    @property
+    def busy(self) -> bool:
+        """Whether this run has more to do for the group."""
+        if self._failures >= 2 * TRIES:
+            return False
+        waits = self.plan.status == "in_progress" and not self.plan.progress.for_next_run and not self.error
+        return waits or bool(self.plan.steps) or self.lagging
+
+    def replan(self, sighting: Sighting, situation: Situation) -> None:
+        self.lagging = not all(
+            step.shows_in(situation.group) for step, at in self._written.values() if time.monotonic() - at < READ_LAG
+        )
+        if self.lagging or self._failures >= 2 * TRIES or self._resting(situation):
+            self.plan = replace(self.plan, steps=())
+            return
+        self.sighting, self.group, self._planned = sighting, situation.group, situation
+        given_up = {key: why for key, (why, at) in self._given_up.items() if situation.now - at < GIVEN_UP_FOR}
+        run = replace(situation.run, given_up=given_up, aborting=self.error is not None)
+        try:
+            self.plan = plan(replace(situation, run=run))
+        except NodetideError as error:
+            self.plan = replace(self.plan, status="in_progress", steps=(), progress=Progress(str(error)))
+            self._failed(error)
+
+    def apply(self, applier: Applier, before_each: Callable[[], None]) -> bool:
+        """Whether anything was changed."""
+        count = len(self.done)
+        for step in self.plan.steps:
+            before_each()
+            try:
+                self._take(applier, step)
+            except OvertakenError:
+                return True
+            except NodetideError as error:
+                if isinstance(error, ServiceError) and error.transient:
+                    self._expect(step)  # it may have taken effect all the same
+                self._failed(error)
+                return False
+        if self.plan.steps and not self.error:
+            self._failures = 0
+        self._refusal = applier.refusals[-1] if applier.refusals else self._refusal
+        progress = self.plan.progress
+        if not self.plan.steps and not self.lagging:
+            self._tell(progress.waiting or (progress.obstacle.message if progress.obstacle else ""))
+        return len(self.done) > count
+
+    def _take(self, applier: Applier, step: Step) -> None:
+        if isinstance(step, GiveUp):
+            # What only the eviction API knew, such as a webhook's objection.
+            refusal = f" {self._refusal}" if self._refusal and "budget" not in step.reason.message else ""
+            self._given_up[step.instance_id] = (
+                replace(step.reason, message=step.reason.message + refusal),
+                time.time(),
+            )
+        if applier.apply(step):
+            if isinstance(step, Cordon):
+                self._refusal = ""
+            self.done.append(step)
+            self._expect(step)
+            if not isinstance(step, SaveState):
+                self._tell(str(step))
+
+    def _expect(self, step: Step) -> None:
+        """A later step of the same kind, on the same thing, takes an earlier one's place."""
+        subject = step.instance_id if isinstance(step, Terminate) else step.process if isinstance(step, Suspend) else ""
+        self._written[type(step), subject] = (step, time.monotonic())
+
+    def _resting(self, situation: Situation) -> bool:
+        last = self._planned
+        same = (situation.group, situation.policy) == (last.group, last.policy)
+        same = same and (situation.restraint, situation.left_alone) == (last.restraint, last.left_alone)
+        return same and not self.busy and situation.now - last.now < REST
+
+    def _failed(self, error: NodetideError) -> None:
+        """After TRIES failures in a row the work is taken back, which gets as many tries again."""
+        lasting = not isinstance(error, ServiceError) or error.denied or error.status == 401
+        self._failures += TRIES if lasting else 1
+        self._tell(str(error))
+        if self._failures >= TRIES and not self.error:
+            self.error = Reason(Code.SERVICE_ERROR, str(error))
+
+    def _tell(self, news: str) -> None:
+        if news and news != self._said:
+            self._said = news
+            self._say(f"{self.group.name}: {news}")

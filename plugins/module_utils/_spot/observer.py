@@ -1,0 +1,175 @@
+"""Looks at a cluster's groups in AWS. The number of calls grows with pages and instance types, not with groups."""
+
+from __future__ import annotations
+
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+
+from .._aws import fleet, templates
+from .._aws.client import Aws
+from .._aws.groups import RawGroup, cluster_groups, tags_of
+from .._core.errors import InputError
+from . import capacity, eligibility, launch_source, pricing, snapshot, state, tags
+from .launch_source import Raw
+from .model import SPOT, Group, Launch, Node, Quote
+from .policy import Policy
+from .price_book import fetch_prices
+from .reasons import Code, Reason
+from .snapshot import Machine
+
+# Twice the memory of a shortage, for a group that is still short and whose retries AWS has slowed down.
+_ACTIVITY_WINDOW = 2 * capacity.SHORTAGE_MEMORY
+_PRICES_KEEP = 600
+_NOT_TAGGED = Reason(Code.NOT_TAGGED, f"It is left alone. Tag it {tags.MARKET}=auto to have it switched.")
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """One group as AWS described it, with its tags understood."""
+
+    raw: RawGroup
+    configuration: Raw | None
+    machines: Mapping[str, Machine]
+    launches: Sequence[Launch]
+    policy: Policy
+    warnings: tuple[str, ...]
+    state: state.State | None
+    left_alone: Reason | None
+    fault: Reason | None
+    quote: Quote
+
+    @property
+    def name(self) -> str:
+        return str(self.raw["AutoScalingGroupName"])
+
+    def group(self, nodes: Mapping[str, Node], now: float) -> Group:
+        has_bid = bool(self.configuration and self.configuration.get("SpotPrice"))
+        return snapshot.read_group(self.raw, self.state, self.machines, self.launches, nodes, has_bid=has_bid, now=now)
+
+
+class Observer:
+    def __init__(self, aws: Aws, cluster: str, defaults: Policy, given_prices: Mapping[str, float]) -> None:
+        self._aws, self._cluster, self._defaults, self._given_prices = aws, cluster, defaults, given_prices
+        self._configurations: dict[str, Raw] = {}
+        self._templates: dict[str, Raw] = {}
+        self.prices = pricing.Prices()
+        self._priced: set[str] = set()
+        self._priced_at = 0.0
+
+    def look(self) -> list[Sighting]:
+        raws = {raw["AutoScalingGroupName"]: raw for raw in cluster_groups(self._aws, self._cluster)}
+        readings = {name: tags.read_tags(tags_of(raw), self._defaults) for name, raw in raws.items()}
+        served = [raw for name, raw in raws.items() if readings[name].policy.wish and not eligibility.obstacle(raw)]
+        self._fetch_configurations(list(raws.values()))
+        types = {raw["AutoScalingGroupName"]: self._types(raw) for raw in served}
+        running = {member["InstanceType"] for raw in served for member in raw["Instances"] if "InstanceType" in member}
+
+        with ThreadPoolExecutor(2) as pool:
+            listing = pool.submit(self._machines, list(raws))
+            history = pool.submit(self._launches) if served else None
+            self._fetch_prices(running.union(*types.values()))
+        machines, launches = listing.result(), history.result() if history else {}
+        return [
+            self._sighting(raw, readings[name], machines.get(name, {}), launches.get(name, []), types.get(name))
+            for name, raw in raws.items()
+        ]
+
+    def hindrance(self, sighting: Sighting) -> Reason | None:
+        """What is only worth a call of its own for a group that is about to change."""
+        if refresh := fleet.refresh_under_way(self._aws, sighting.name):
+            return Reason(
+                Code.ROLLING_UPDATE, f"The instance refresh {refresh} is under way. We wait until it is done."
+            )
+        template = sighting.raw.get("LaunchTemplate")
+        return eligibility.TEMPLATE_REQUESTS_SPOT if template and self._requests_spot(template) else None
+
+    def _sighting(
+        self,
+        raw: RawGroup,
+        reading: tags.TagReading,
+        machines: Mapping[str, Machine],
+        launches: Sequence[Launch],
+        types: Sequence[str] | None,
+    ) -> Sighting:
+        left_alone = eligibility.obstacle(raw) if reading.policy.wish else _NOT_TAGGED
+        fault = Reason(Code.INVALID_TAG, reading.error) if reading.error and not left_alone else None
+        stored, text = None, tags_of(raw).get(tags.STATE)
+        try:
+            stored = None if text is None else state.decode(text)
+        except InputError as error:
+            fault = Reason(Code.INVALID_STATE, str(error))
+        seen_on_spot = any(each.market == SPOT and each.running for each in machines.values())
+        seen_on_spot = seen_on_spot or any(capacity.lacks_spot(launch) for launch in launches)
+        if not left_alone and seen_on_spot and "LaunchTemplate" in raw and self._requests_spot(raw["LaunchTemplate"]):
+            left_alone = eligibility.TEMPLATE_REQUESTS_SPOT
+
+        warnings = reading.warnings
+        if raw.get("CapacityRebalance") and not left_alone and reading.policy.wish == "auto":
+            warnings += ("Capacity Rebalancing is on, and AWS replaces spot nodes for it with no drain. Turn it off.",)
+        quote = Quote()
+        if types is not None:
+            strategy = launch_source.spot_strategy(raw)
+            quote = pricing.quote(types, raw["AvailabilityZones"], strategy, self.prices)
+        configuration = self._configurations.get(raw.get("LaunchConfigurationName", ""))
+        return Sighting(
+            raw, configuration, machines, launches, reading.policy, warnings, stored, left_alone, fault, quote
+        )
+
+    def _requests_spot(self, template: Raw) -> bool:
+        return bool(self._template(template).get("InstanceMarketOptions", {}).get("MarketType") == "spot")
+
+    def _machines(self, names: Sequence[str]) -> dict[str, dict[str, Machine]]:
+        by_group: dict[str, dict[str, Machine]] = defaultdict(dict)
+        for machine in map(snapshot.read_machine, fleet.instances_of(self._aws, names)):
+            by_group[machine.group][machine.id] = machine
+        return by_group
+
+    def _launches(self) -> dict[str, list[Launch]]:
+        by_group = defaultdict(list)
+        for activity in fleet.activities_since(self._aws, time.time() - _ACTIVITY_WINDOW):
+            if launch := snapshot.read_launch(activity):
+                by_group[activity["AutoScalingGroupName"]].append(launch)
+        return by_group
+
+    def _fetch_configurations(self, raws: Sequence[RawGroup]) -> None:
+        names = {raw["LaunchConfigurationName"] for raw in raws if raw.get("LaunchConfigurationName")}
+        for each in templates.launch_configurations(self._aws, sorted(names - self._configurations.keys())):
+            self._configurations[each["LaunchConfigurationName"]] = each
+
+    def _fetch_prices(self, types: set[str]) -> None:
+        if not types <= self._priced or time.monotonic() - self._priced_at > _PRICES_KEEP:
+            self.prices = fetch_prices(self._aws, types, self._given_prices)
+            self._priced, self._priced_at = types, time.monotonic()
+            self._templates.clear()
+
+    def _types(self, raw: RawGroup) -> list[str]:
+        """A template is only read for a group whose type shows nowhere else."""
+        configuration = self._configurations.get(raw.get("LaunchConfigurationName", ""))
+        if configuration:
+            return [configuration["InstanceType"]]
+        running = sorted({member["InstanceType"] for member in raw["Instances"] if "InstanceType" in member})
+        if known := launch_source.override_types(raw) or running:
+            return known
+        template = launch_source.template_of(raw)
+        if not template:
+            return []
+        version = template.get("Version", "$Default")
+        if version.startswith("$"):
+            kind = self._current_types.get((template.get("LaunchTemplateId", ""), version))
+        else:
+            kind = self._template(template).get("InstanceType")
+        return [kind] if kind else []
+
+    @cached_property
+    def _current_types(self) -> dict[tuple[str, str], str]:
+        return templates.current_types(self._aws)
+
+    def _template(self, specification: Raw) -> Raw:
+        key = str(templates.reference(specification))
+        if key not in self._templates:
+            self._templates[key] = templates.template_data(self._aws, specification)
+        return self._templates[key]

@@ -1,0 +1,85 @@
+"""Reads a node's pods and their disruption budgets as the eviction API will."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from .._core.times import moment_or
+from .._core.values import word
+from .._kube.client import Json
+from .model import Pod
+
+_OPT_OUTS = {"cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "karpenter.sh/do-not-disrupt": "true"}
+
+
+def must_leave(pod: Json) -> bool:
+    """DaemonSets' pods and mirror pods belong to the node, and finished pods run nothing."""
+    metadata = pod["metadata"]
+    owners = metadata.get("ownerReferences", ())
+    return not (
+        pod.get("status", {}).get("phase") in ("Succeeded", "Failed")
+        or "kubernetes.io/config.mirror" in metadata.get("annotations", {})
+        or any(owner["kind"] == "DaemonSet" and owner.get("controller") for owner in owners)
+    )
+
+
+def read_pod(pod: Json, budgets: Sequence[Json], *, is_runner: bool) -> Pod:
+    """`budgets` are those of the pod's namespace."""
+    metadata = pod["metadata"]
+    annotations = metadata.get("annotations", {})
+    terminating = "deletionTimestamp" in metadata
+    opt_outs = [f"{key}={value}" for key, value in _OPT_OUTS.items() if word(annotations.get(key)) == value]
+    opted_out = bool(opt_outs) and not terminating and not is_runner
+    if terminating:
+        # The timestamp is the end of its grace period.
+        blocker, since = "is still terminating", moment_or(metadata["deletionTimestamp"], 0)
+    elif opted_out:
+        blocker, since = f"is annotated {opt_outs[0]}", 0.0
+    else:
+        blocker, since = _budget_blocker(pod, budgets)
+    return Pod(
+        metadata["namespace"], metadata["name"], metadata["uid"], terminating, is_runner, opted_out, blocker, since
+    )
+
+
+def _budget_blocker(pod: Json, budgets: Sequence[Json]) -> tuple[str, float]:
+    labels = pod["metadata"].get("labels", {})
+    covering = [budget for budget in budgets if selects(budget["spec"].get("selector"), labels)]
+    if not covering or pod.get("status", {}).get("phase") == "Pending":
+        return "", 0
+    names = " and ".join(budget["metadata"]["name"] for budget in covering)
+    if len(covering) > 1:
+        return f"is under more than one disruption budget ({names}), which Kubernetes refuses to evict", 0
+
+    budget = covering[0]
+    status = budget.get("status", {})
+    healthy, needed = status.get("currentHealthy", 0), status.get("desiredHealthy", 0)
+    if status.get("disruptionsAllowed", 0) > 0:
+        return "", 0
+    ready = _condition(pod, "Ready").get("status") == "True"
+    if not ready and (budget["spec"].get("unhealthyPodEvictionPolicy") == "AlwaysAllow" or healthy >= needed > 0):
+        return "", 0
+    blocker = (
+        f"is held by the disruption budget {names}, which allows no disruption ({healthy} healthy, {needed} needed)"
+    )
+    if needed >= healthy >= status.get("expectedPods", 0) > 0:
+        return blocker, 0  # all its pods are healthy, so waiting will not help
+    changed = _condition(budget, "DisruptionAllowed").get("lastTransitionTime")
+    return blocker, moment_or(changed or budget["metadata"].get("creationTimestamp"), 0)
+
+
+def _condition(resource: Json, kind: str) -> Json:
+    return next((each for each in resource.get("status", {}).get("conditions") or () if each["type"] == kind), {})
+
+
+def selects(selector: Json | None, labels: Mapping[str, str]) -> bool:
+    """In policy/v1, no selector selects nothing, and an empty one everything."""
+    if selector is None:
+        return False
+    if any(labels.get(key) != value for key, value in selector.get("matchLabels", {}).items()):
+        return False
+    for term in selector.get("matchExpressions", ()):
+        found = labels.get(term["key"]) in term["values"] if term.get("values") else term["key"] in labels
+        if found != (term["operator"] in ("In", "Exists")):
+            return False
+    return True

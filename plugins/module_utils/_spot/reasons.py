@@ -1,0 +1,48 @@
+"""The stable codes that say why a group is where it is. docs/switching.md explains each."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum, auto
+
+
+class Code(StrEnum):
+    # Why this market
+    OWNER_WISH = auto()
+    SPOT_SHORTAGE = auto()
+    SPOT_INTERRUPTED = auto()
+    PRICE_HIGH = auto()
+    PRICE_LOW = auto()
+    SPOT_TRIAL = auto()
+    # Why skipped
+    NOT_TAGGED = auto()
+    WARM_POOL = auto()
+    MANAGED_BY_EKS = auto()
+    MANAGED_BY_SERVICE = auto()
+    BEING_DELETED = auto()
+    UNSUPPORTED_POLICY = auto()
+    TEMPLATE_REQUESTS_SPOT = auto()
+    # Why blocked
+    PRICE_UNKNOWN = auto()
+    LAUNCH_FAILED = auto()
+    NODE_NOT_READY = auto()
+    NODE_HELD = auto()
+    DRAIN_BLOCKED = auto()
+    ROLLING_UPDATE = auto()
+    MAXIMUM_IN_USE = auto()
+    KUBERNETES_UNREACHABLE = auto()
+    LEASE_HELD = auto()
+    MINION_MANAGER_RUNNING = auto()
+    # Why failed
+    INVALID_TAG = auto()
+    INVALID_STATE = auto()
+    SERVICE_ERROR = auto()
+
+
+FAILURES = frozenset({Code.INVALID_TAG, Code.INVALID_STATE, Code.SERVICE_ERROR})
+
+
+@dataclass(frozen=True)
+class Reason:
+    code: Code
+    message: str

@@ -1,0 +1,13 @@
+---
+spot_switch_region: ""
+spot_switch_profile: ""
+spot_switch_kubernetes: {}
+spot_switch_threshold: 80
+spot_switch_max_simultaneous: 1
+spot_switch_pause: 0
+spot_switch_drain_timeout: 300
+spot_switch_ready_timeout: 600
+spot_switch_timeout: 900
+spot_switch_recommend_only: false
+spot_switch_on_demand_prices: {}
+spot_switch_state_namespace: kube-system

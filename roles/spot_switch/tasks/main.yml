@@ -1,0 +1,24 @@
+---
+- name: Switch, and report even a failure
+  block:
+    - name: Bring each group to the right market
+      nodetide.autoscale.spot_switch:
+        cluster_name: "{{ spot_switch_cluster_name }}"
+        region: "{{ spot_switch_region or omit }}"
+        profile: "{{ spot_switch_profile or omit }}"
+        kubernetes: "{{ spot_switch_kubernetes or omit }}"
+        threshold: "{{ spot_switch_threshold }}"
+        max_simultaneous: "{{ spot_switch_max_simultaneous }}"
+        pause: "{{ spot_switch_pause }}"
+        drain_timeout: "{{ spot_switch_drain_timeout }}"
+        ready_timeout: "{{ spot_switch_ready_timeout }}"
+        timeout: "{{ spot_switch_timeout }}"
+        recommend_only: "{{ spot_switch_recommend_only }}"
+        on_demand_prices: "{{ spot_switch_on_demand_prices }}"
+        state_namespace: "{{ spot_switch_state_namespace }}"
+      register: spot_switch_result
+  always:
+    - name: Show where the groups stand
+      ansible.builtin.debug:
+        msg: "{{ spot_switch_result.groups | nodetide.autoscale.spot_table }}"
+      when: spot_switch_result.groups is defined
