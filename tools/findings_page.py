@@ -12,7 +12,7 @@ SECTIONS = {"": "Any cloud", "aws": "AWS", "openstack": "OpenStack"}
 INTRODUCTION = """\
 # Finding codes
 
-`aws_doctor_info`, `openstack_doctor_info` and the `doctor` playbook return findings. Each has one of these stable codes,
+`aws_doctor_info`, `openstack_doctor_info` and the `doctor` playbook return findings. Each has a stable `code`,
 a `severity`, a `subject`, a `cause` with the evidence, and a `fix` to paste into a shell. Where the cure takes a
 decision of yours, the fix is the command that shows what you need for it.
 

@@ -3,6 +3,10 @@
 
 from __future__ import annotations
 
+import re
+import textwrap
+from collections.abc import Callable, Mapping
+
 DOCUMENTATION = r"""
 name: finding_text
 short_description: A doctor's finding as text for a person
@@ -26,10 +30,6 @@ _value:
   description: Several lines.
   type: str
 """
-
-import re
-import textwrap
-from collections.abc import Callable, Mapping
 
 # A cause quotes tags and pods' messages, which must not be able to steer the terminal.
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")

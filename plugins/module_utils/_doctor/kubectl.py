@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from .._autoscaler import flags
 from .._autoscaler.installed import Installation
 from .._core.runner import Params
-from .._kube.client import Json
+from .._kube.client import FIELD_MANAGER, Json
 from .common import command
 
 
@@ -48,4 +48,5 @@ def edit_note(found: Installation) -> str:
     """To end the cause of a finding whose fix edits the Deployment."""
     if not found.installer:
         return ""
-    return f" Make the same change in the settings of {found.installer}, or its next run may undo this fix."
+    installer = "the task that installed it" if found.installer == FIELD_MANAGER else found.installer
+    return f" Make the same change in the settings of {installer}, or its next run may undo this fix."

@@ -1,0 +1,57 @@
+"""What a cluster offers a pod for an identity: an OIDC issuer, the Pod Identity agent, its nodes' roles."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ..._aws import eks, iam
+from ..._aws.client import Aws
+from ..._aws.iam import Json
+from ..._core.errors import InputError
+from ..._kube.client import Kube
+from ..placement import fits, instance_id, lasting_taints
+
+
+def issuer_of(eks_cluster: Json | None, kube: Callable[[], Kube]) -> str:
+    if eks_cluster:
+        return str(eks_cluster.get("identity", {}).get("oidc", {}).get("issuer", ""))
+    return str(kube().request("GET", "/.well-known/openid-configuration")["issuer"])
+
+
+def is_public(issuer: str) -> bool:
+    """False for the defaults of kubeadm and kops, from which AWS cannot fetch the keys."""
+    host = issuer.removeprefix("https://").partition("/")[0]
+    return issuer.startswith("https://") and not host.startswith(("kubernetes.default", "api.internal."))
+
+
+def has_unmanaged_agent(eks_cluster: Json, kube: Callable[[], Kube]) -> bool:
+    """Whether the Pod Identity agent is there without the add-on: built into Auto Mode, or installed by hand."""
+    if eks_cluster.get("computeConfig", {}).get("enabled"):
+        return True
+    return any(kube().items("/apis/apps/v1/daemonsets", fieldSelector=f"metadata.name={eks.AGENT}"))
+
+
+def node_roles(aws: Aws, kube: Kube, pod_spec: Json) -> tuple[list[str], bool]:
+    """The roles of all nodes that the pod may run on, and whether it needs the host's network to get them."""
+    ids = [
+        instance_id(node)
+        for node in kube.items("/api/v1/nodes")
+        if instance_id(node) and fits(pod_spec, node["metadata"].get("labels", {}), lasting_taints(node))
+    ]
+    instances = [found for found in iam.instances(aws, ids) if found["State"]["Name"] in ("pending", "running")]
+    if not instances:
+        raise InputError(
+            f"No node that the pod could run on is an instance in {aws.region} of this account. "
+            "Check the kubeconfig, region, node_selector and tolerations, or give role_name."
+        )
+    example = {iam.profile_of(instance): instance["InstanceId"] for instance in instances}
+    roles = set()
+    for profile, instance in example.items():
+        role = iam.profile_role(aws, profile)
+        if role is None:
+            raise InputError(
+                f"The pod could run on {instance}, which has no IAM role. Give its launch template an instance "
+                "profile, keep the pod off it with node_selector, or use mode=irsa."
+            )
+        roles.add(role["RoleName"])
+    return sorted(roles), any(map(iam.hides_metadata_from_pods, instances))

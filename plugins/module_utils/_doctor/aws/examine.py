@@ -1,0 +1,166 @@
+"""The action of aws_doctor_info: the chain from the pod to its groups, and on to the pods that wait."""
+
+from __future__ import annotations
+
+import difflib
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+
+from ..._autoscaler import names
+from ..._autoscaler.installed import Installation, find_installations
+from ..._autoscaler.placement import instance_id
+from ..._aws import fleet, iam
+from ..._aws.client import Aws
+from ..._aws.groups import clusters_of, describe_groups
+from ..._core import values
+from ..._core.errors import NodetideError
+from ..._core.findings import Finding, FindingKind
+from ..._core.runner import Outcome, Params, Request
+from ..._kube.client import Json, Kube
+from ..._kube.nodes import list_nodes
+from ..common import Examination, some
+from ..kubectl import Kubectl, edit_note
+from ..workload import Workload, examine_workload
+from .cli import Cli
+from .discovery import Discovery, check_discovery
+from .groups import check_group, check_launches, check_spot
+from .identity import IdentityTrace
+from .pending import check_pending, selected_labels, unschedulable
+from .permissions import PermissionCheck
+from .scene import Group, Scene, current_template_versions, template_of
+from .shapes import check_template_tags
+
+UNREACHABLE = FindingKind("cluster_unreachable", "error", "Kubernetes did not answer, so only AWS was examined.")
+NOT_FOUND = FindingKind("cluster_not_found", "error", "No Auto Scaling group in the region belongs to the cluster.")
+WRONG_CONTEXT = FindingKind("wrong_context", "error", "The kubeconfig leads to another cluster than `cluster_name`.")
+MISSING = FindingKind("autoscaler_missing", "error", "No cluster-autoscaler for AWS is installed.")
+WRONG_PROVIDER = FindingKind("wrong_provider", "error", "`--cloud-provider` is missing, so it does not use AWS.")
+
+_ACTIVITY_SECONDS = 3600
+
+
+def examine(request: Request) -> Outcome:
+    params, exam = request.params, Examination()
+    cluster, aws = names.aws_cluster_name(params["cluster_name"]), Aws(params)
+    account = iam.account_id(aws)  # needs no right, so a failure means that nothing could be examined
+    cli = Cli(aws.region, values.text(params["profile"] or ""), params["kubernetes"]["context"] or "")
+    kubectl = Kubectl(params["kubernetes"])
+
+    kube = _connect(exam, params, kubectl)
+    nodes = kube and exam.read("Nodes", kubectl.who_am_i, lambda: list(list_nodes(kube)))
+    groups = exam.read("Auto Scaling groups", cli.who_am_i, lambda: _read_groups(exam, aws, cli, nodes or ()))
+    scene = Scene(cluster, cli, kubectl, groups or (), nodes or ())
+    if groups is not None and (lost := _check_cluster(scene)):
+        exam.add([lost])
+        return exam.outcome(identities=[])
+
+    discoveries, roles = [], []
+    if kube:
+        workloads = _examine_installations(exam, kube, scene)
+        discoveries = [Discovery.of(workload.installation) for workload in workloads]
+        for workload, discovery in zip(workloads, discoveries, strict=True):
+            check = PermissionCheck(aws, scene, account, workload.installation, _scaled(scene, [discovery]))
+            for identity in IdentityTrace(exam, aws, kube, scene, workload, account).identities():
+                check.examine(exam, identity)
+                roles.append(identity.role_arn)
+        if groups and discoveries:
+            exam.add(check_discovery(scene, discoveries))
+            _examine_demand(exam, kube, scene, discoveries)
+    _examine_groups(exam, aws, scene, _scaled(scene, discoveries) if discoveries else scene.workers)
+    return exam.outcome(identities=roles)
+
+
+def _connect(exam: Examination, params: Params, kubectl: Kubectl) -> Kube | None:
+    try:
+        kube = Kube(params["kubernetes"])
+        kube.request("GET", "/version")
+    except NodetideError as error:
+        exam.add([UNREACHABLE.about("Kubernetes", str(error), kubectl("cluster-info"))])
+        return None
+    return kube
+
+
+def _read_groups(exam: Examination, aws: Aws, cli: Cli, nodes: Sequence[Json]) -> list[Group]:
+    raws = sorted(describe_groups(aws), key=lambda raw: raw["AutoScalingGroupName"])
+    versions = defaultdict(list)
+    for version in exam.read("Launch templates", cli.who_am_i, lambda: current_template_versions(aws)) or ():
+        versions[version["LaunchTemplateId"]].append(version)
+    by_instance = {instance_id(node): node for node in nodes}
+    return [
+        Group(
+            raw,
+            [by_instance[member["InstanceId"]] for member in raw["Instances"] if member["InstanceId"] in by_instance],
+            template_of(raw, versions),
+        )
+        for raw in raws
+    ]
+
+
+def _check_cluster(scene: Scene) -> Finding | None:
+    subject, hosts = f"Cluster {scene.cluster}", [group for group in scene.groups if group.nodes]
+    if hosts and all(group.is_foreign_to(scene.cluster) for group in hosts):
+        others = some(sorted({name for group in hosts for name in clusters_of(group.tags)}))
+        cause = f"The kubeconfig's nodes are in the groups of {others}. Check cluster_name and the context."
+        return WRONG_CONTEXT.about(subject, cause, scene.kubectl("config", "get-contexts"))
+    if scene.own_groups:
+        return None
+    known = {name for group in scene.groups for name in clusters_of(group.tags)}
+    nearest = some(difflib.get_close_matches(scene.cluster, known, n=5, cutoff=0)) or "none"
+    cause = f"No group in {scene.cli.region} has its tags or nodes. Clusters there: {nearest}. Check the account."
+    return NOT_FOUND.about(subject, cause, scene.cli.who_am_i)
+
+
+def _examine_installations(exam: Examination, kube: Kube, scene: Scene) -> list[Workload]:
+    """The ones that are switched on, oldest first."""
+    kubectl = scene.kubectl
+    everything = exam.read("Deployments", kubectl.who_am_i, lambda: find_installations(kube))
+    found = [each for each in everything or () if each.provider.lower() in ("aws", "")]
+    if everything is not None and not found:
+        others = "".join(f" {each.subject} has the provider {each.provider}." for each in everything)
+        fix = scene.cli.playbook("aws_autoscaler", cluster_name=scene.cluster)
+        exam.add(
+            [MISSING.about(f"Cluster {scene.cluster}", f"No Deployment runs cluster-autoscaler for AWS.{others}", fix)]
+        )
+    running = sorted((each for each in found if each.replicas), key=_age)
+    for each in running:
+        if each.provider != "aws":
+            cause = f"Its --cloud-provider is {each.provider or 'not set, which means gce'}.{edit_note(each)}"
+            exam.add([WRONG_PROVIDER.about(each.subject, cause, kubectl.set_flag(each, "cloud-provider", ["aws"]))])
+    workloads = [examine_workload(exam, kube, kubectl, each) for each in running or found[:1]]
+    return workloads if running else []
+
+
+def _age(found: Installation) -> tuple[str, str]:
+    return found.deployment["metadata"]["creationTimestamp"], found.subject
+
+
+def _scaled(scene: Scene, discoveries: Sequence[Discovery]) -> list[Group]:
+    ours = (group for group in scene.groups if group.nodes or not group.is_foreign_to(scene.cluster))
+    return [group for group in ours if any(discovery.finds(group) for discovery in discoveries)]
+
+
+def _examine_demand(exam: Examination, kube: Kube, scene: Scene, discoveries: Sequence[Discovery]) -> None:
+    @cache
+    def selected() -> set[str]:
+        return exam.read("Pods", scene.kubectl.who_am_i, lambda: selected_labels(kube.items("/api/v1/pods"))) or set()
+
+    scaled = _scaled(scene, discoveries)
+    for group in scaled:
+        exam.add(check_template_tags(scene, group, selected))
+    if scaled and scene.nodes:
+        pending = kube.items("/api/v1/pods", fieldSelector="status.phase=Pending")
+        waiting = exam.read("Pending pods", scene.kubectl.who_am_i, lambda: unschedulable(pending))
+        exam.add(check_pending(scene, discoveries, scaled, waiting or ()))
+
+
+def _examine_groups(exam: Examination, aws: Aws, scene: Scene, scaled: Sequence[Group]) -> None:
+    for group in scaled:
+        exam.add(check_group(scene, group))
+    for group in scene.workers:
+        exam.add(check_spot(scene, group))
+    recent = fleet.activities_since(aws, time.time() - _ACTIVITY_SECONDS)
+    exam.add(
+        check_launches(scene, scaled, exam.read("Scaling activities", scene.cli.who_am_i, lambda: list(recent)) or ())
+    )

@@ -1,0 +1,80 @@
+"""What keeps a group from growing or shrinking, and from using spot."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+
+from ..._autoscaler import tag_keys
+from ..._aws.iam import Json
+from ..._core.findings import Finding, FindingKind
+from ..._spot import tags as spot_tags
+from ..._spot.capacity import lacks_spot
+from ..._spot.eligibility import TEMPLATE_REQUESTS_SPOT, obstacle
+from ..._spot.policy import Policy
+from ..._spot.reasons import Code
+from ..._spot.snapshot import read_launch
+from ..common import script
+from .scene import Group, Scene
+
+FIXED_SIZE = FindingKind("group_fixed_size", "info", "A group's minimum is its maximum, so its size cannot change.")
+SUSPENDED = FindingKind("process_suspended", "error", "A group's Launch or Terminate process is suspended.")
+CONTROL_PLANE = FindingKind("control_plane_autoscaled", "warning", "The autoscaler may resize a control plane group.")
+LAUNCH_FAILING = FindingKind("launch_failing", "error", "A group's latest launch, in the last hour, failed.")
+SPOT_SHORTAGE = FindingKind("spot_shortage", "warning", "A group's latest launch, in the last hour, found no spot.")
+SPOT_UNAVAILABLE = FindingKind(
+    "spot_unavailable", "info", "`spot_switch` cannot move this group, for the reason given."
+)
+SPOT_TAG_INVALID = FindingKind("spot_tag_invalid", "warning", "A spot policy tag is misspelled or cannot be read.")
+
+
+def check_group(scene: Scene, group: Group) -> Iterator[Finding]:
+    """Of a group that the autoscaler finds."""
+    size, cli = group.raw["MaxSize"], scene.cli
+    if not tag_keys.is_worker_group(group.tags):
+        if not group.is_fixed:
+            desired = group.raw["DesiredCapacity"]
+            fix = cli.on_group("update-auto-scaling-group", group.name, min_size=desired, max_size=desired)
+            yield CONTROL_PLANE.about(group.subject, "It holds no workers, yet the autoscaler may resize it.", fix)
+    elif group.is_fixed:
+        fix = cli.on_group("update-auto-scaling-group", group.name, max_size=roomier(size))
+        yield FIXED_SIZE.about(group.subject, f"Its minimum and its maximum are both {size}.", fix)
+
+    suspended = {process["ProcessName"] for process in group.raw.get("SuspendedProcesses", ())}
+    if stopped := sorted(suspended & {"Launch", "Terminate"}):
+        cause = f"AWS does not act on a new desired capacity while these are suspended: {', '.join(stopped)}."
+        yield SUSPENDED.about(
+            group.subject, cause, cli.on_group("resume-processes", group.name, scaling_processes=stopped)
+        )
+
+
+def roomier(size: int) -> int:
+    return size + max(2, size // 2)
+
+
+def check_launches(scene: Scene, groups: Sequence[Group], activities: Iterable[Json]) -> Iterator[Finding]:
+    launches = [(launch, each["AutoScalingGroupName"]) for each in activities if (launch := read_launch(each))]
+    latest = {name: launch for launch, name in sorted(launches, key=lambda pair: (pair[0].time, not pair[0].failure))}
+    for group in groups:
+        launch = latest.get(group.name)
+        if not (launch and launch.failure):
+            continue
+        cause = f"At {datetime.fromtimestamp(launch.time, UTC):%H:%M} UTC a launch failed: {launch.failure}"
+        if lacks_spot(launch):
+            opt_in = scene.cli.tag_group(group.name, {spot_tags.MARKET: "auto"})
+            fix = script(opt_in, scene.cli.playbook("switch", cluster_name=scene.cluster))
+            yield SPOT_SHORTAGE.about(group.subject, f"{cause} A group never falls back to on-demand by itself.", fix)
+        else:
+            fix = scene.cli.on_group("describe-scaling-activities", group.name, max_items=5)
+            yield LAUNCH_FAILING.about(group.subject, cause, fix)
+
+
+def check_spot(scene: Scene, group: Group) -> Iterator[Finding]:
+    describe = scene.cli("autoscaling describe-auto-scaling-groups", auto_scaling_group_names=[group.name])
+    asks_for_spot = (group.template or {}).get("InstanceMarketOptions", {}).get("MarketType") == "spot"
+    if reason := obstacle(group.raw) or (TEMPLATE_REQUESTS_SPOT if asks_for_spot else None):
+        fix = scene.cli.on_group("delete-warm-pool", group.name) if reason.code == Code.WARM_POOL else describe
+        yield SPOT_UNAVAILABLE.about(group.subject, reason.message, fix)
+    reading = spot_tags.read_tags(group.tags, Policy())
+    if faults := " ".join(filter(None, (reading.error, *reading.warnings))):
+        yield SPOT_TAG_INVALID.about(group.subject, faults, describe)

@@ -1,0 +1,105 @@
+"""What a group's next node looks like to the autoscaler, and whether its node-template tags tell the truth."""
+
+from __future__ import annotations
+
+import base64
+import re
+from collections.abc import Callable, Container, Iterator, Mapping
+
+from ..._autoscaler import tag_keys
+from ..._autoscaler.placement import lasting_taints
+from ..._autoscaler.tag_options import taint_value
+from ..._core.errors import InputError
+from ..._core.findings import Finding, FindingKind
+from ..._kube.client import Json
+from .scene import Group, Scene
+
+TEMPLATE_MISSING = FindingKind(
+    "node_template_missing", "warning", "A group that can be at 0 lacks node-template tags for its labels or taints."
+)
+TEMPLATE_INVALID = FindingKind("node_template_invalid", "warning", "A node-template taint tag is not `value:Effect`.")
+
+_SET_BY_PLATFORM = re.compile(
+    r"(?!node-role\.|node-restriction\.)([^/]*\.)?(kubernetes\.io|k8s\.io|k8s\.aws|aws\.com|amazonaws\.com|eksctl\.io)/"
+)
+_KUBELET_FLAG = r"--{}[= ]+[\"']?([^\s\"']+)"
+_PLAIN = re.compile(r"[\w./-]+(=[\w.-]*)?(:\w+)?")
+
+
+def is_platform_label(key: str) -> bool:
+    """Such as the zone or the instance type, which need no tag."""
+    return bool(_SET_BY_PLATFORM.match(key))
+
+
+def under(prefix: str, tags: Mapping[str, str]) -> dict[str, str]:
+    return {key.removeprefix(prefix): value for key, value in tags.items() if key.startswith(prefix)}
+
+
+def tagged_taints(group: Group) -> list[Json]:
+    parts = {key: text.partition(":") for key, text in under(tag_keys.TAINT, group.tags).items()}
+    return [
+        {"key": key, "value": value, "effect": effect}
+        for key, (value, _, effect) in parts.items()
+        if effect in tag_keys.TAINT_EFFECTS
+    ]
+
+
+def check_template_tags(scene: Scene, group: Group, selected: Callable[[], Container[str]]) -> Iterator[Finding]:
+    """`selected` gives the label keys that pods ask for. Nodes gather many others, which matter to no one."""
+    valid = {taint["key"] for taint in tagged_taints(group)}
+    for key, text in under(tag_keys.TAINT, group.tags).items():
+        if key not in valid:
+            cause = f"The autoscaler ignores the tag {tag_keys.TAINT}{key} = {text!r}, which is not value:Effect."
+            yield TEMPLATE_INVALID.about(group.subject, cause, _retag(scene, group, key, text))
+    # For an EKS managed node group it asks EKS.
+    if group.raw["MinSize"] or group.is_eks_managed:
+        return
+    known, source = _from_user_data(group), "Its launch template gives its nodes"
+    if not known and not under(tag_keys.LABEL, group.tags):
+        known, source = _from_nodes(group, selected), "Its nodes have"
+    if missing := {key: value for key, value in known.items() if key not in group.tags}:
+        yield template_finding(scene, group, missing, f"{source} labels or taints that its tags do not tell of.")
+
+
+def template_finding(scene: Scene, group: Group, missing: Mapping[str, str], evidence: str) -> Finding:
+    listed = ", ".join(f"{key}={value}" for key, value in missing.items())
+    cause = f"{evidence} At size 0 the autoscaler knows a group only by its tags. Add {listed}."
+    return TEMPLATE_MISSING.about(group.subject, cause, scene.cli.tag_group(group.name, missing))
+
+
+def _retag(scene: Scene, group: Group, key: str, text: str) -> str:
+    for guess in (text, f"{text}:NoSchedule"):
+        try:
+            return scene.cli.tag_group(group.name, {tag_keys.TAINT + key: taint_value(guess, key)})
+        except InputError:
+            continue
+    return scene.cli("autoscaling describe-auto-scaling-groups", auto_scaling_group_names=[group.name])
+
+
+def _from_user_data(group: Group) -> dict[str, str]:
+    """User data may hold secrets: only what is plainly a label or a taint leaves this function."""
+    script = base64.b64decode((group.template or {}).get("UserData", "")).decode(errors="replace")
+
+    def items(flag: str) -> list[str]:
+        given = (item for value in re.findall(_KUBELET_FLAG.format(flag), script) for item in value.split(","))
+        return [item for item in given if _PLAIN.fullmatch(item)]
+
+    labels = (item.partition("=") for item in items("node-labels"))
+    tags = {tag_keys.LABEL + key: value for key, _, value in labels if not is_platform_label(key)}
+    for item in items("register-with-taints"):
+        pair, _, effect = item.partition(":")
+        key, _, value = pair.partition("=")
+        tags[tag_keys.TAINT + key] = f"{value}:{effect}"
+    return tags
+
+
+def _from_nodes(group: Group, selected: Callable[[], Container[str]]) -> dict[str, str]:
+    """What all of the group's nodes have in common."""
+
+    def tags(node: Json) -> set[tuple[str, str]]:
+        labels = [pair for pair in node["metadata"]["labels"].items() if not is_platform_label(pair[0])]
+        taints = {one["key"]: f"{one.get('value', '')}:{one['effect']}" for one in lasting_taints(node)}
+        as_tags = {(tag_keys.LABEL + key, value) for key, value in labels if key in selected()}
+        return as_tags | {(tag_keys.TAINT + key, value) for key, value in taints.items()}
+
+    return dict(sorted(set.intersection(*map(tags, group.nodes)))) if group.nodes else {}

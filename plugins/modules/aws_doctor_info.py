@@ -1,0 +1,79 @@
+#!/usr/bin/python
+# Copyright (c) The nodetide.autoscale maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: aws_doctor_info
+short_description: Say why cluster-autoscaler on AWS does not scale
+version_added: 0.1.0
+author: nodetide.autoscale maintainers (!UNKNOWN)
+description:
+  - Examines any installation, Helm's and kops' too. It follows the chain from the pod to its IAM identity and that
+    identity's permissions, from the discovery flags to the groups' tags, bounds and launches, and on to pending pods.
+  - Also says which groups cannot use spot, and why.
+  - Only reads. A read that is denied becomes the finding C(not_checked), never a pass. Findings do not fail the task.
+extends_documentation_fragment:
+  - nodetide.autoscale.aws
+  - nodetide.autoscale.kubernetes
+  - nodetide.autoscale.attributes.info
+options:
+  cluster_name:
+    description: The cluster, as its groups' tags name it.
+    type: str
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Examine the cluster
+  nodetide.autoscale.aws_doctor_info:
+    cluster_name: prod
+    region: us-east-1
+  register: doctor
+  failed_when: doctor.findings | selectattr('severity', 'eq', 'error') | list | length > 0
+"""
+
+RETURN = r"""
+findings:
+  description: What was found, worst first. C(docs/findings.md) lists the codes.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    code:
+      description: A stable name for the kind of finding.
+      type: str
+      sample: policy_on_wrong_role
+    severity:
+      description: V(error), V(warning) or V(info).
+      type: str
+    subject:
+      description: What it is about.
+      type: str
+      sample: Role nodes.prod.k8s.local
+    cause:
+      description: What is wrong, with the evidence.
+      type: str
+    fix:
+      description: Shell commands that cure it or, where the cure takes a decision, show what is needed for that.
+      type: str
+identities:
+  description: The ARNs of the IAM roles that the autoscaler's pods get.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from ..module_utils._aws.options import aws_options
+from ..module_utils._core.runner import run_module
+from ..module_utils._doctor.aws.examine import examine
+from ..module_utils._kube.options import kubernetes_options
+
+
+def main() -> None:
+    run_module(examine, {"cluster_name": {"required": True}} | aws_options() | kubernetes_options())
+
+
+if __name__ == "__main__":
+    main()
