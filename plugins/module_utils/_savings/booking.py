@@ -83,14 +83,15 @@ def book(ledger: Ledger, machines: Sequence[Machine], rates: Rates, now: int) ->
 
 def _blind_spots(ledger: Ledger, machines: Sequence[Machine], now: int) -> Iterator[Gap]:
     through = ledger.through
-    if now - through > LISTED_FOR + _LEEWAY:
-        yield Gap(through, now - LISTED_FOR, Cause.UNOBSERVED)
-
     traced = Counter(
         machine.group
         for machine in machines
         if machine.launched <= through and (machine.running or (machine.ended_at or 0) > through - _LEEWAY)
     )
     undated = {each.group for each in machines if each.launched > through and not (each.running or each.ended_at)}
-    for group in undated | (Counter(ledger.running) - traced).keys():
+    lost = set(Counter(ledger.running) - traced)
+    if now - through > LISTED_FOR + _LEEWAY:
+        yield Gap(through, now - LISTED_FOR, Cause.UNOBSERVED)
+        lost -= {machine.group for machine in machines}  # only a group that is gone needs a gap of its own
+    for group in lost | undated:
         yield Gap(through, now, Cause.INSTANCES_LOST, group)

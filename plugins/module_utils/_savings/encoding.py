@@ -62,11 +62,13 @@ def encode(ledger: Ledger) -> str:
 
 
 def decode(text: str) -> Ledger:
-    """Raises ValueError for all that `encode` cannot have written."""
+    """Raises ValueError for a ledger that is damaged."""
     try:
         stored = json.loads(text)
         if _whole(stored["version"]) > VERSION:
             raise NewerLedgerError(f"its version is {stored['version']}, and this release reads {VERSION}")
+        if stored["version"] != VERSION:
+            raise ValueError(f"there is no version {stored['version']}")
         running = {_typed(name, str): _whole(count) for name, count in stored["groups"]}
         names: dict[int | None, str | None] = {None: None, **dict(enumerate(running))}
         return Ledger(

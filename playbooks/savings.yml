@@ -1,0 +1,58 @@
+---
+- name: Report what spot has saved
+  hosts: localhost
+  gather_facts: false
+  vars:
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"
+    # Modules run in the playbook's folder, and users mean their own.
+    savings_folder: "{{ output_dir | default('') | string | trim | default('savings', true) | expanduser | realpath }}"
+  tasks:
+    # A blank value gets the module's default.
+    - name: Read the ledger
+      nodetide.autoscale.spot_savings_info:
+        cluster_name: "{{ cluster_name | default('') }}"
+        region: "{{ region | default(omit, true) }}"
+        profile: "{{ profile | default(omit, true) }}"
+        kubernetes: "{{ kubernetes | default(omit, true) }}"
+        state_namespace: "{{ state_namespace | default('') }}"
+        on_demand_prices: "{{ on_demand_prices | default(omit, true) }}"
+        threshold: "{{ threshold | default('') }}"
+        days: "{{ days | default('') }}"
+        since: "{{ since | default('') | string }}"
+        until: "{{ until | default('') | string }}"
+      register: savings_result
+
+    - name: Show the savings
+      ansible.builtin.debug:
+        msg: "{{ savings_result | nodetide.autoscale.savings_table }}"
+
+    - name: Publish the totals
+      ansible.builtin.set_stats:
+        aggregate: false
+        data:
+          nodetide_savings: "{{ savings_result.totals | combine(savings_about) }}"
+      vars:
+        savings_about:
+          start: "{{ savings_result.start }}"
+          end: "{{ savings_result.end }}"
+          currency: "{{ savings_result.currency }}"
+          gaps: "{{ savings_result.gaps | length }}"
+
+    # With no mode, a folder that exists keeps its own.
+    - name: Make the folder  # noqa: risky-file-permissions
+      ansible.builtin.file:
+        path: "{{ savings_folder }}"
+        state: directory
+
+    - name: Write the reports to {{ savings_folder }}
+      ansible.builtin.copy:
+        content: "{{ savings_texts[item] }}"
+        dest: "{{ savings_folder }}/{{ item }}"
+        mode: "0644"
+      loop: [savings.html, savings.csv, savings.prom]
+      diff: false
+      vars:
+        savings_texts:
+          savings.html: "{{ savings_result | nodetide.autoscale.spot_page }}"
+          savings.csv: "{{ savings_result | nodetide.autoscale.savings_csv }}"
+          savings.prom: "{{ savings_result | nodetide.autoscale.savings_prometheus }}"

@@ -1,0 +1,48 @@
+# Copyright (c) The nodetide.autoscale maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from ..module_utils._page.pages import backtest_page, savings_page
+from ..module_utils._savings.formats import Result
+
+DOCUMENTATION = r"""
+name: spot_page
+short_description: Draw savings or a backtest as an HTML page
+version_added: 0.1.0
+author: nodetide.autoscale maintainers (!UNKNOWN)
+description:
+  - One page with plots of the market mix, the price against the threshold, and money spent and saved.
+  - It has no script and loads nothing.
+options:
+  _input:
+    description: All that M(nodetide.autoscale.spot_savings_info) or M(nodetide.autoscale.spot_backtest_info) returned.
+    type: dict
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Write the page
+  ansible.builtin.copy:
+    content: "{{ result | nodetide.autoscale.spot_page }}"
+    dest: savings.html
+    mode: "0644"
+"""
+
+RETURN = r"""
+_value:
+  description: The file's text.
+  type: str
+"""
+
+
+def spot_page(result: Result) -> str:
+    return backtest_page(result) if "timeline" in result else savings_page(result)
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Callable[..., Any]]:
+        return {"spot_page": spot_page}

@@ -1,0 +1,190 @@
+#!/usr/bin/python
+# Copyright (c) The nodetide.autoscale maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: spot_savings_info
+short_description: Get the money that a cluster's groups spent and saved
+version_added: 0.1.0
+author: nodetide.autoscale maintainers (!UNKNOWN)
+description:
+  - Reads the ledger that real runs of the switch and the watch keep, and adds the time since its last entry.
+  - Each instance is priced by the second, at the prices in force while it ran.
+  - Time that no run observed, and instances with no known price, are returned as gaps. An amount of which nothing
+    is known is V(null), never zero.
+options:
+  cluster_name:
+    description: The cluster, as it is given to M(nodetide.autoscale.spot_switch).
+    type: str
+    required: true
+  state_namespace:
+    description: Namespace of the ledger's ConfigMap, as it is given to M(nodetide.autoscale.spot_switch).
+    type: str
+    default: kube-system
+  days:
+    description:
+      - How many days to report, up to 400, ending with O(until). Days are in UTC.
+      - The report starts later if the ledger does.
+    type: raw
+    default: 30
+  since:
+    description:
+      - The first day, such as V(2026-11-01), in place of O(days).
+      - Time before the ledger's start is then a gap.
+    type: str
+  until:
+    description: The last day, which is included. By default, today.
+    type: str
+  threshold:
+    description: The switch's threshold, to be shown beside the prices. A group's tag takes precedence.
+    type: raw
+    default: 80
+notes:
+  - O(on_demand_prices) counts for the time since the ledger's last entry. Earlier time was booked at the prices
+    that the switch had.
+extends_documentation_fragment:
+  - nodetide.autoscale.spot.prices
+  - nodetide.autoscale.aws
+  - nodetide.autoscale.kubernetes
+  - nodetide.autoscale.attributes.info
+"""
+
+EXAMPLES = r"""
+- name: Get the savings of November
+  nodetide.autoscale.spot_savings_info:
+    cluster_name: prod
+    region: us-east-1
+    since: "2026-11-01"
+    until: "2026-11-30"
+  register: result
+"""
+
+RETURN = r"""
+totals:
+  description: The figures of all groups over the period. Each amount is rounded to the cent from its exact sum.
+  returned: success
+  type: dict
+  contains:
+    spent:
+      description: What the instances cost.
+      type: float
+    saved:
+      description: How much more they would have cost on on-demand. Negative where spot was dearer.
+      type: float
+    on_demand_equivalent:
+      description: What they would have cost on on-demand.
+      type: float
+    saved_percent:
+      description: RV(totals.saved) in percent of RV(totals.on_demand_equivalent).
+      type: float
+    price_percent:
+      description: The mean spot price for all the instances, on-demand ones too, in percent of on-demand.
+      type: float
+    spot_hours:
+      description: Instance hours on spot.
+      type: float
+    on_demand_hours:
+      description: Instance hours on on-demand.
+      type: float
+    unpriced_hours:
+      description: Those of the hours that had no known price, and are in no amount.
+      type: float
+    complete:
+      description: Whether no gap touches these figures.
+      type: bool
+groups:
+  description: For each group that had instances, the keys of RV(totals) and these.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    name:
+      description: The group. V(null) stands for all groups on old days that the ledger has rolled up.
+      type: str
+    threshold:
+      description: The group's threshold today.
+      type: float
+    days:
+      description: For each day on which it had instances, C(day) and the keys of RV(totals).
+      type: list
+      elements: dict
+days:
+  description: For each day of the period, the keys of RV(totals) and these.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    day:
+      description: The day, in UTC.
+      type: str
+      sample: "2026-11-30"
+    hours:
+      description: How much of the day lies in the period.
+      type: float
+gaps:
+  description: The times for which something is missing, oldest first.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    start:
+      description: From when.
+      type: str
+    end:
+      description: Until when.
+      type: str
+    reason:
+      description: V(not_recorded), V(unobserved), V(instances_lost) or V(price_unknown).
+      type: str
+    subject:
+      description: The group that lost instances, or what had no price. Otherwise V(null).
+      type: str
+    message:
+      description: The same in words.
+      type: str
+start:
+  description: The start of the period.
+  returned: success
+  type: str
+  sample: "2026-11-01T00:00:00Z"
+end:
+  description: The end of the period.
+  returned: success
+  type: str
+recorded_until:
+  description: The time of the ledger's last entry. V(null) if there is no ledger.
+  returned: success
+  type: str
+cluster_name:
+  description: The cluster.
+  returned: success
+  type: str
+region:
+  description: The region.
+  returned: success
+  type: str
+currency:
+  description: The currency of the amounts, which is V(CNY) in China.
+  returned: success
+  type: str
+  sample: USD
+threshold:
+  description: O(threshold), as a number.
+  returned: success
+  type: float
+"""
+
+from ..module_utils._aws.options import aws_options
+from ..module_utils._core.runner import run_module
+from ..module_utils._kube.options import kubernetes_options
+from ..module_utils._savings.info import savings_info, savings_options
+
+
+def main() -> None:
+    run_module(savings_info, {**savings_options(), **aws_options(), **kubernetes_options()})
+
+
+if __name__ == "__main__":
+    main()
