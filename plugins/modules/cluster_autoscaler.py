@@ -17,13 +17,17 @@ description:
   - In check mode RV(manifests) is what would be applied, ready for a GitOps repository.
 extends_documentation_fragment:
   - nodetide.autoscale.kubernetes
+  - nodetide.autoscale.openstack
   - nodetide.autoscale.attributes
 options:
   provider:
-    description: The cloud that the nodes come from.
+    description:
+      - What makes the nodes. M(nodetide.autoscale.openstack_doctor_info) tells which fits a cluster on OpenStack.
+      - V(magnum) is for clusters of Magnum's Heat driver. The task's OpenStack password goes into a Secret.
+      - V(clusterapi) runs in Cluster API's management cluster, which O(kubernetes) must lead to.
     type: str
     required: true
-    choices: [aws]
+    choices: [aws, magnum, clusterapi]
   cluster_name:
     description:
       - The cluster to scale.
@@ -136,6 +140,52 @@ options:
     description: For O(iam_mode=irsa), an audience that the cluster's OIDC provider in IAM accepts.
     type: str
     default: sts.amazonaws.com
+  cluster_namespace:
+    description: For O(provider=clusterapi), the namespace of the Cluster. Needed only if several have its name.
+    type: str
+  machine_deployments:
+    description:
+      - For O(provider=clusterapi), the MachineDeployments to annotate. Their replicas are never written.
+      - With O(state=absent), the size annotations are taken off those listed.
+    type: list
+    elements: dict
+    default: []
+    suboptions:
+      name:
+        description: The MachineDeployment's name.
+        type: str
+        required: true
+      min_size:
+        description: The fewest machines. At 0, C(cpu) and C(memory) default to those of its flavor in Nova.
+        type: int
+        default: 1
+      max_size:
+        description: The most machines.
+        type: int
+        required: true
+      cpu:
+        description: Virtual CPUs of one machine, for growing from 0.
+        type: int
+      memory:
+        description: Memory of one machine, such as V(16Gi), for growing from 0.
+        type: str
+      disk:
+        description: Ephemeral storage of one machine, such as V(100Gi), for growing from 0.
+        type: str
+      gpu_count:
+        description: GPUs of one machine, for growing from 0.
+        type: int
+      gpu_type:
+        description: The resource name of those GPUs.
+        type: str
+        default: nvidia.com/gpu
+      labels:
+        description: The labels that its nodes get, for growing from 0.
+        type: dict
+      taints:
+        description: The taints that its nodes get, each as C(key=value:NoSchedule), for growing from 0.
+        type: list
+        elements: str
 """
 
 EXAMPLES = r"""
@@ -157,6 +207,20 @@ EXAMPLES = r"""
     image: registry.example.com/mirror/cluster-autoscaler
   check_mode: true
   register: autoscaler
+
+- name: Scale a cluster of Magnum's Heat driver
+  nodetide.autoscale.cluster_autoscaler:
+    provider: magnum
+    cloud: mycloud
+    cluster_name: prod
+
+- name: Scale a cluster of Cluster API, down to no workers
+  nodetide.autoscale.cluster_autoscaler:
+    provider: clusterapi
+    cloud: mycloud
+    cluster_name: prod
+    machine_deployments:
+      - {name: prod-md-0, min_size: 0, max_size: 5}
 """
 
 RETURN = r"""
@@ -182,6 +246,7 @@ from ..module_utils._autoscaler.deploy import deploy
 from ..module_utils._autoscaler.providers import PROVIDERS
 from ..module_utils._core.runner import ArgumentSpec, run_module
 from ..module_utils._kube.options import kubernetes_options
+from ..module_utils._openstack.options import openstack_options
 
 
 def main() -> None:
@@ -217,7 +282,23 @@ def main() -> None:
         "role_arn": {},
         "token_audience": {"default": "sts.amazonaws.com", "no_log": False},
     }
-    run_module(deploy, shared | aws | kubernetes_options())
+    machine_deployment: ArgumentSpec = {
+        "name": {"required": True},
+        "min_size": {"type": "int", "default": 1},
+        "max_size": {"type": "int", "required": True},
+        "cpu": {"type": "int"},
+        "memory": {},
+        "disk": {},
+        "gpu_count": {"type": "int"},
+        "gpu_type": {"default": "nvidia.com/gpu"},
+        "labels": {"type": "dict"},
+        "taints": {"type": "list", "elements": "str"},
+    }
+    clusterapi: ArgumentSpec = {
+        "cluster_namespace": {},
+        "machine_deployments": {"type": "list", "elements": "dict", "default": [], "options": machine_deployment},
+    }
+    run_module(deploy, shared | aws | clusterapi | kubernetes_options() | openstack_options())
 
 
 if __name__ == "__main__":

@@ -1,0 +1,13 @@
+---
+- name: Verify
+  hosts: localhost
+  gather_facts: false
+  vars:
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"
+  tasks:
+    - name: Ask the doctor, which also logs in with the autoscaler's credentials
+      nodetide.autoscale.openstack_doctor_info:
+        cloud: modern
+        cluster_name: prod
+      register: doctor
+      failed_when: doctor.route.name != 'magnum' or doctor.findings | rejectattr('severity', 'eq', 'info') | length > 0

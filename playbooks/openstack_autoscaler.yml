@@ -1,0 +1,25 @@
+---
+# Gives a cluster on OpenStack the autoscaler that fits it, or names the routes that exist.
+#   ansible-playbook nodetide.autoscale.openstack_autoscaler -e cloud=mycloud -e cluster_name=prod -e max_size=5
+- name: Make a cluster on OpenStack autoscale
+  hosts: localhost
+  gather_facts: false
+  vars_files: [vars/openstack.yml]
+  environment: "{{ __openstack_environment }}"
+  vars:
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"
+    __one_group:
+      name: "{{ node_group | default('default-worker', true) }}"
+      min_size: "{{ min_size | default('') | string or 1 }}"
+      max_size: "{{ max_size | default('') }}"
+    openstack_autoscaler_cloud: "{{ cloud | default('') }}"
+    openstack_autoscaler_region_name: "{{ region_name | default(region | default('')) }}"
+    openstack_autoscaler_cluster_name: "{{ cluster_name | default('') }}"
+    openstack_autoscaler_cluster_namespace: "{{ cluster_namespace | default('') }}"
+    openstack_autoscaler_kubernetes: "{{ kubernetes | default({}) }}"
+    openstack_autoscaler_node_groups: "{{ node_groups | default([__one_group] if __one_group.max_size else []) }}"
+    openstack_autoscaler_name: "{{ autoscaler_name | default('') }}"
+    openstack_autoscaler_namespace: "{{ autoscaler_namespace | default('') }}"
+    openstack_autoscaler_options: "{{ autoscaler_options | default({}) }}"
+  roles:
+    - nodetide.autoscale.openstack_autoscaler

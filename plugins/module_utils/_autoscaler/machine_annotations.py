@@ -1,0 +1,63 @@
+"""The annotations that make a MachineDeployment a node group, and describe its nodes while it has none."""
+
+from __future__ import annotations
+
+from .._core import values
+from .._core.errors import InputError
+from .._core.runner import Params
+from .._kube.client import Json
+from .._kube.clusterapi import MAX_SIZE, MIN_SIZE, machine_template
+from .._magnum.references import resolve
+from .._openstack.cloud import Cloud
+from .._openstack.resources import Resources
+from . import names
+from .provider import Target
+from .tag_keys import TAINT_EFFECTS
+
+CAPACITY = "capacity.cluster-autoscaler.kubernetes.io/"
+_QUANTITY = r"\d+(\.\d+)?([KMGT]i|[kMGT])"
+
+
+def build(target: Target, wanted: Params, live: Json) -> dict[str, str]:
+    name = live["metadata"]["name"]
+    least = values.count(wanted["min_size"], f"min_size of {name}")
+    most = values.count(wanted["max_size"], f"max_size of {name}", least=max(least, 1))
+    capacity = _given_capacity(wanted, name)
+    if least == 0 and not capacity.keys() >= {"cpu", "memory"}:
+        capacity = _flavor_capacity(target, live) | capacity
+    return {MIN_SIZE: str(least), MAX_SIZE: str(most)} | {CAPACITY + key: value for key, value in capacity.items()}
+
+
+def _given_capacity(wanted: Params, name: str) -> dict[str, str]:
+    capacity = {}
+    for option, key in (("cpu", "cpu"), ("gpu_count", "gpu-count")):
+        if wanted[option] is not None:
+            capacity[key] = str(values.count(wanted[option], f"{option} of {name}", least=1))
+    for option, key in (("memory", "memory"), ("disk", "ephemeral-disk")):
+        if wanted[option] is not None:
+            capacity[key] = names.checked(wanted[option], f"{option} of {name}", _QUANTITY, "Give a unit, as in 16Gi.")
+    if "gpu-count" in capacity:
+        capacity["gpu-type"] = names.label_key(wanted["gpu_type"], f"gpu_type of {name}")
+    if labels := names.labels(wanted["labels"], f"labels of {name}"):
+        capacity["labels"] = ",".join(f"{key}={value}" for key, value in sorted(labels.items()))
+    if wanted["taints"]:
+        pattern, advice = rf"[\w./-]+=[\w.-]*:({'|'.join(TAINT_EFFECTS)})", "Write it as key=value:NoSchedule."
+        capacity["taints"] = ",".join(
+            names.checked(one, f"A taint of {name}", pattern, advice) for one in wanted["taints"]
+        )
+    return capacity
+
+
+def _flavor_capacity(target: Target, live: Json) -> dict[str, str]:
+    template = machine_template(target.kube, live) or {}
+    if template.get("status", {}).get("capacity"):  # the autoscaler reads that by itself
+        return {}
+    match template.get("spec", {}).get("template", {}).get("spec"):
+        case {"flavorID": str(reference)} | {
+            "flavor": str(reference) | {"id": reference} | {"filter": {"name": reference}}
+        }:
+            flavor = resolve(Resources(Cloud(target.request.params)), "flavor_id", reference)
+            return {"cpu": str(flavor["vcpus"]), "memory": f"{flavor['ram']}Mi"}
+    raise InputError(
+        f"To grow {live['metadata']['name']} from 0, the autoscaler must know its nodes: give cpu and memory."
+    )

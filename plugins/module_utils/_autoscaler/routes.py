@@ -1,0 +1,65 @@
+"""Which autoscaler fits a cluster on OpenStack. That depends on what made the cluster."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from .._kube.clusterapi import ManagedCluster
+from .._magnum.drivers import cluster_driver
+from .._magnum.labels import AUTOSCALING, autoscaling_enabled
+from .._openstack.cloud import Json
+
+WITH_CLUSTER_API = (
+    "build the cluster with Cluster API and its OpenStack provider, which needs no Magnum, and use provider clusterapi"
+)
+
+
+@dataclass(frozen=True)
+class Route:
+    """`magnum` and `clusterapi` are providers to install. With `driver`, Magnum's driver has installed its own."""
+
+    name: Literal["magnum", "clusterapi", "driver", "none"]
+    message: str
+    namespace: str = "kube-system"
+
+
+def magnum_route(cluster: Json) -> Route:
+    subject, driver = f"The cluster {cluster['name']}", cluster_driver(cluster)
+    if driver is None or cluster["status"] in ("CREATE_FAILED", "DELETE_IN_PROGRESS", "DELETE_FAILED"):
+        return Route("none", f"{subject} is {cluster['status']}, so there is nothing to scale.")
+    if autoscaling_enabled(cluster["labels"]):
+        return Route(
+            "driver",
+            f"{subject} has the label {AUTOSCALING}, so Magnum's driver runs an autoscaler for it, and a second one "
+            "would fight it. Only its node groups' bounds need setting.",
+        )
+    if driver == "heat":
+        return Route("magnum", f"{subject} comes from Magnum's Heat driver, which provider magnum scales.")
+    return Route(
+        "none",
+        f"{subject} comes from one of Magnum's Cluster API drivers, and provider magnum works only with Heat. Those "
+        f"drivers deploy their own autoscaler, but only in a cluster created with the label {AUTOSCALING}=true: "
+        "create one with magnum_cluster and max_node_count, which sets it.",
+    )
+
+
+def choose_route(name: str, why_no_magnum: str, cluster: Json | None, managed: ManagedCluster | None) -> Route:
+    """`why_no_magnum` is empty on a cloud that has Magnum."""
+    if cluster:
+        return magnum_route(cluster)
+    if managed and managed.made_by_magnum:
+        return Route(
+            "driver", f"Magnum's driver manages the cluster {name}, and its autoscaler too. Use Magnum's name."
+        )
+    if managed:
+        message = f"{why_no_magnum} Cluster API manages the cluster {name}, so provider clusterapi scales it.".lstrip()
+        return Route("clusterapi", message, managed.namespace if managed.remote else "kube-system")
+    with_magnum = "have the operator add Magnum" if why_no_magnum else "create the cluster with Magnum"
+    return Route(
+        "none",
+        f"{why_no_magnum or f'Magnum has no cluster {name} in this project.'} No MachineDeployment of Cluster API was "
+        "found for it either, and no provider scales plain Nova servers, such as those of kubeadm, Kubespray or RKE. "
+        f"The routes that exist: {WITH_CLUSTER_API}; or {with_magnum}. If Cluster API made it already, give the "
+        "kubeconfig of its management cluster.",
+    )

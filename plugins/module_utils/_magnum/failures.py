@@ -1,0 +1,48 @@
+"""Reads the reason of a failed cluster or node group, where it points away from the cause."""
+
+from __future__ import annotations
+
+from .._core.errors import NodetideError
+from .._openstack.cloud import Json
+
+API_VERSION = "2.15"  # for [nova_client]: the first with soft policies. From 2.64 on, drivers send the wrong shape.
+
+
+def failed(record: Json) -> bool:
+    return str(record["status"]).endswith("_FAILED")
+
+
+def reason(record: Json) -> str:
+    said = [record.get("status_reason"), *(record.get("faults") or {}).values()]
+    return "; ".join(dict.fromkeys(" ".join(text.split()).rstrip(".") for text in said if text)) or "no reason given"
+
+
+def soft_policy_refused(record: Json) -> bool:
+    """Nova lists the policies of microversion 2.1 when it is asked for a soft one without a newer version."""
+    text = reason(record)
+    return "soft-a" in text and "is not one of" in text
+
+
+def group_shape_refused(record: Json) -> bool:
+    """From microversion 2.64, Magnum's Nova client no longer takes the list of policies that its driver gives it."""
+    return "unexpected keyword argument 'policies'" in reason(record)
+
+
+def explain(kind: str, record: Json) -> str:
+    message = f"The {kind} {record['name']} is {record['status']}: {reason(record)}."
+    if soft_policy_refused(record) or group_shape_refused(record):
+        message += (
+            " Unless Nova is older than microversion 2.15, the cause is Magnum's own [nova_client] api_version. "
+            "Run the playbook nodetide.autoscale.doctor for the cure."
+        )
+    if record["status"] == "CREATE_FAILED":
+        message += " Magnum cannot retry: cure the cause, delete it with state: absent, and create it again."
+    return message
+
+
+def check_usable(kind: str, record: Json) -> None:
+    """After a failed update, unlike a failed creation or deletion, Magnum takes further changes."""
+    if record["status"] in ("CREATE_FAILED", "DELETE_FAILED"):
+        raise NodetideError(explain(kind, record))
+    if record["status"].startswith("DELETE"):
+        raise NodetideError(f"The {kind} {record['name']} is being deleted. Run again when it is gone.")

@@ -1,0 +1,33 @@
+"""Says when a size or a bound that the task gives will have no effect."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from .._openstack.cloud import Json
+from .drivers import cluster_driver, scaled_by_driver
+from .labels import AUTOSCALING, autoscaling_enabled
+from .sizing import WantedSize
+
+
+def size_notices(cluster: Json, group: Json, wanted: WantedSize) -> Iterator[str]:
+    scaled = scaled_by_driver(cluster, group)
+    has_bounds = wanted.max_node_count != 0 and group["max_node_count"]
+    if (scaled or has_bounds) and not wanted.max_node_count and wanted.node_count not in (None, group["node_count"]):
+        yield (
+            f"{group['name']} autoscales, so it keeps its {group['node_count']} nodes and node_count is not applied. "
+            "To force a size, set min_node_count and max_node_count to it."
+        )
+    if (
+        wanted.max_node_count
+        and cluster_driver(cluster) == "cluster-api"
+        and not autoscaling_enabled(cluster["labels"])
+    ):
+        yield (
+            f"Nothing will scale {group['name']}: its driver deploys an autoscaler only in a cluster that was created "
+            f"with the label {AUTOSCALING}=true."
+        )
+    for bound in ("min_node_count", "max_node_count"):
+        label, value = cluster["labels"].get(bound), getattr(wanted, bound)
+        if scaled and group["is_default"] and None not in (label, value) and label != str(value):
+            yield f"The cluster has the label {bound}={label}, which its driver may use in place of {value}."

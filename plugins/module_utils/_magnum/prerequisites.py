@@ -1,0 +1,148 @@
+"""The module magnum_prerequisites. It adds what is missing, and never changes or deletes."""
+
+from __future__ import annotations
+
+import ipaddress
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from .._core import values
+from .._core.errors import InputError
+from .._core.runner import Outcome, Params, Request
+from .._core.writing import carry_out
+from .._openstack.cloud import Cloud, Json
+from .._openstack.resources import Resources
+from .labels import read_labels
+from .references import find_one, not_found, resolve
+
+
+@dataclass(frozen=True)
+class Addition:
+    kind: str
+    name: str
+    create: Callable[[], object]
+
+
+def ensure_prerequisites(request: Request) -> Outcome:
+    params, resources = request.params, Resources(Cloud(request.params))
+    plan = [
+        *_flavors(resources, params["flavors"]),
+        *(_keypair(resources, params["keypair"]) if params["keypair"] else ()),
+        *(_network(resources, params["network"]) if params["network"] else ()),
+        *(_image(resources, params["image"], request) if params["image"] else ()),
+    ]
+    created: list[Json] = []
+
+    def outcome() -> Outcome:
+        return Outcome({"created": created}, bool(created), {"created": []}, {"created": created})
+
+    def apply() -> Outcome:
+        for addition in plan:
+            if not request.check_mode:
+                addition.create()
+            created.append({"kind": addition.kind, "name": addition.name})
+        return outcome()
+
+    return carry_out(apply, so_far=outcome)
+
+
+def _flavors(resources: Resources, flavors: list[Params]) -> Iterator[Addition]:
+    for name, wanted in {values.name(flavor["name"], "A flavor's name"): flavor for flavor in flavors}.items():
+        if find_one(resources.flavors, name, "flavor") is None:
+            if not all(wanted[key] for key in ("vcpus", "ram", "disk")):
+                raise InputError(
+                    f"{not_found('flavor', name, resources.flavors)} To create it, give vcpus, ram and disk."
+                )
+            sizes = {key: values.count(wanted[key], f"{key} of {name}", least=1) for key in ("vcpus", "ram", "disk")}
+            yield Addition("flavor", name, partial(resources.nova.create_flavor, {"name": name, **sizes}))
+
+
+def _keypair(resources: Resources, wanted: Params) -> Iterator[Addition]:
+    name, public_key = values.name(wanted["name"], "keypair.name"), values.text(wanted["public_key"] or "")
+    if "PRIVATE KEY" in public_key:
+        raise InputError("keypair.public_key is a private key. Give the content of the .pub file.")
+    existing = resources.nova.keypair(name)
+    if existing is None and not public_key:
+        raise InputError(f"{not_found('key pair', name)} To create it, give an SSH public key.")
+    if existing is None:
+        yield Addition("key pair", name, partial(resources.nova.create_keypair, name, public_key))
+    elif public_key and public_key.split()[:2] != existing["public_key"].split()[:2]:
+        raise InputError(f"The key pair {name} holds another public key. Use another name, or give that key.")
+
+
+def _network(resources: Resources, wanted: Params) -> Iterator[Addition]:
+    name = values.name(wanted["name"], "network.name")
+    subnet = _subnet(name, wanted) if wanted["cidr"] else None
+    network = find_one(resources.networks, name, "network") or {}
+    if network and not network["router:external"]:
+        raise InputError(f"The network {name} is not external, so it cannot lead to a cluster. Use another name.")
+    if not network:
+        if subnet is None:
+            external = [found for found in resources.networks if found["router:external"]]
+            raise InputError(f"{not_found('external network', name, external)} To create it, give its cidr.")
+        provider = {
+            "provider:network_type": "flat",
+            "provider:physical_network": values.text(wanted["physical_network"]),
+        }
+        fields = {"name": name, "router:external": True, **provider}
+        yield Addition("network", name, lambda: network.update(resources.create_network(fields)))
+    if subnet and not network.get("subnets"):
+        yield Addition(
+            "subnet", subnet["name"], lambda: resources.create_subnet(subnet | {"network_id": network["id"]})
+        )
+
+
+def _subnet(network: str, wanted: Params) -> Json:
+    try:
+        cidr = ipaddress.ip_network(values.text(wanted["cidr"]))
+        keys = [key for key in ("gateway_ip", "allocation_pool_start", "allocation_pool_end") if wanted[key]]
+        addresses = {key: ipaddress.ip_address(values.text(wanted[key])) for key in keys}
+    except ValueError as error:
+        raise InputError(f"An address of the network {network} is wrong: {error}.") from error
+    for key, address in addresses.items():
+        if address not in cidr:
+            raise InputError(f"network.{key} is {address}, which is outside {cidr}.")
+    subnet: Json = {"name": f"{network}-subnet", "cidr": str(cidr), "ip_version": cidr.version, "enable_dhcp": False}
+    if "gateway_ip" in addresses:
+        subnet["gateway_ip"] = str(addresses.pop("gateway_ip"))
+    if len(addresses) == 1:
+        raise InputError("Give both network.allocation_pool_start and network.allocation_pool_end, or neither.")
+    if addresses:
+        subnet["allocation_pools"] = [{key.rpartition("_")[2]: str(address) for key, address in addresses.items()}]
+    return subnet
+
+
+def _image(resources: Resources, wanted: Params, request: Request) -> Iterator[Addition]:
+    name = values.name(wanted["name"], "image.name")
+    existing = find_one(resources.images(name), name, "image")
+    if existing and not (existing["status"] == "queued" and wanted["file"]):  # queued: an upload was cut short
+        resolve(resources, "image_id", name)
+        return
+    if not wanted["file"]:
+        raise InputError(f"{not_found('image', name)} To create it, give a file.")
+    file = Path(wanted["file"])
+    if request.check_mode and not file.exists():
+        request.warn(f"There is no file {file} yet. A real run fails unless a task fetches it first.")
+        formats = {}
+    else:
+        formats = {"disk_format": _disk_format(file), "container_format": "bare"}
+    fields = {**(read_labels(wanted["properties"]) or {}), "name": name, "os_distro": values.word(wanted["os_distro"])}
+
+    def upload() -> None:
+        with file.open("rb") as content:
+            resources.upload_image(existing or resources.create_image(fields | formats), content)
+
+    yield Addition("image", name, upload)
+
+
+def _disk_format(file: Path) -> str:
+    try:
+        with file.open("rb") as content:
+            start = content.read(8)
+    except OSError as error:
+        raise InputError(f"Cannot read the image file {file}: {error.strerror}.") from error
+    if not start or start.startswith((b"\xfd7zXZ", b"\x1f\x8b", b"BZh", b"<")):
+        raise InputError(f"{file} is empty, compressed or a web page, and would not boot. Give the unpacked image.")
+    return "qcow2" if start.startswith(b"QFI\xfb") else "raw"

@@ -1,0 +1,154 @@
+"""The module magnum_cluster_template."""
+
+from __future__ import annotations
+
+from .._core import values
+from .._core.errors import InputError, ServiceError
+from .._core.runner import ArgumentSpec, Outcome, Request
+from .._core.writing import carry_out
+from .._openstack.cloud import Cloud, Json
+from .._openstack.ids import check_new_name
+from .._openstack.magnum import Magnum
+from .._openstack.resources import Resources
+from .fields import describe_changes, flag, read_fields, show, without_unset
+from .labels import comparable, read_labels
+from .references import changed_fields, check_references, find_template, resolve, without_keypair
+
+_TEXT = (
+    "coe",
+    "image_id",
+    "flavor_id",
+    "master_flavor_id",
+    "external_network_id",
+    "fixed_network",
+    "fixed_subnet",
+    "keypair_id",
+    "dns_nameserver",
+    "network_driver",
+    "volume_driver",
+    "docker_storage_driver",
+    "server_type",
+    "http_proxy",
+    "https_proxy",
+    "no_proxy",
+    "insecure_registry",
+)
+_FLAGS = ("floating_ip_enabled", "master_lb_enabled", "registry_enabled", "tls_disabled", "public", "hidden")
+FIELD_OPTIONS: ArgumentSpec = {
+    **{name: {} for name in _TEXT},
+    **{name: option for field in _FLAGS for name, option in flag(field).items()},
+    "docker_volume_size": {"type": "int"},
+}
+_CARRIED_OVER = (*_TEXT, *_FLAGS, "docker_volume_size", "labels", "name", "apiserver_port", "tags", "driver")
+_IN_USE = "is referenced by"
+
+
+def ensure_template(request: Request) -> Outcome:
+    name = values.name(request.params["name"], "name")
+    wanted = read_fields(request.params, FIELD_OPTIONS)
+    labels = read_labels(request.params["labels"])
+    cloud = Cloud(request.params)
+    magnum, resources = Magnum(cloud), Resources(cloud)
+    existing = find_template(magnum, name)
+    foreign = existing is not None and existing["project_id"] != cloud.project_id and existing["uuid"] != name
+
+    if request.params["state"] == "absent":
+        return _delete(request, magnum, None if foreign else existing)
+    if existing is None:
+        check_new_name(name, "template")
+        fields = without_unset({"name": name, "coe": "kubernetes", **wanted, "labels": labels or {}})
+        if "image_id" not in fields:
+            raise InputError(f"There is no template {name} yet. Give image_id to create it.")
+        check_references(resources, fields)
+        return _outcome(None, fields if request.check_mode else magnum.create_template(fields))
+
+    changes = changed_fields(resources, wanted, existing)
+    if labels is not None and comparable(labels) != comparable(existing["labels"]):
+        changes["labels"] = labels
+    if not changes:
+        return _outcome(existing, existing)
+    if foreign:
+        raise InputError(
+            f"The template {name} is another project's public one, and the task would change "
+            f"{describe_changes(changes, existing)}. Use another name for one of your own."
+        )
+    check_references(resources, without_keypair(existing) | changes)
+    if changes.get("image_id"):
+        changes |= _driver_changes(existing, resolve(resources, "image_id", changes["image_id"]))
+    return _change(request, magnum, existing, changes)
+
+
+def _driver_changes(existing: Json, image: Json) -> Json:
+    """Magnum reads these from the image only when it creates a template."""
+    if image["os_distro"] == existing["cluster_distro"] and image.get("magnum_driver") in (
+        None,
+        existing.get("driver"),
+    ):
+        return {}
+    derived = {"cluster_distro": image["os_distro"], "driver": image.get("magnum_driver")}
+    return {field: value for field, value in derived.items() if existing.get(field) != value}
+
+
+def _change(request: Request, magnum: Magnum, existing: Json, changes: Json) -> Outcome:
+    # A template in use can still be published or hidden, with one field in each request.
+    thawed = all(field == "hidden" or (field == "public" and value) for field, value in changes.items())
+    users = "" if thawed else _users(magnum, existing)
+    if not users:
+        if request.check_mode:
+            return _outcome(existing, existing | changes)
+        try:
+            batches = [{field: value} for field, value in changes.items()] if thawed else [changes]
+            return _outcome(existing, [magnum.update_template(existing, batch) for batch in batches][-1])
+        except ServiceError as error:
+            if _IN_USE not in str(error):
+                raise
+            users = "a cluster of another project"
+    if not request.params["replace"]:
+        raise InputError(
+            f"The template {existing['name']} is in use by {users}, so Magnum will not change "
+            f"{describe_changes(changes, existing)}. Use another name, or set replace: true to rename this one to "
+            f"{_retired_name(existing)} and create a new one."
+        )
+    if existing["uuid"] == values.text(request.params["name"]):
+        raise InputError("replace needs the template's name: its ID would go on leading to the old one.")
+    successor = without_unset({field: (existing | changes).get(field) for field in _CARRIED_OVER})
+    return _outcome(existing, successor) if request.check_mode else _replace(magnum, existing, successor)
+
+
+def _replace(magnum: Magnum, existing: Json, successor: Json) -> Outcome:
+    latest = magnum.update_template(existing, {"name": _retired_name(existing)})
+
+    def create() -> Outcome:
+        nonlocal latest
+        try:
+            return _outcome(existing, magnum.create_template(successor))
+        except ServiceError as error:
+            if not error.transient:  # with no answer the new one may exist, and the name would be there twice
+                latest = magnum.update_template(existing, {"name": existing["name"]})
+            raise
+
+    return carry_out(create, so_far=lambda: _outcome(existing, latest))
+
+
+def _delete(request: Request, magnum: Magnum, existing: Json | None) -> Outcome:
+    if existing and (users := _users(magnum, existing)):
+        raise InputError(f"The template {existing['name']} is in use by {users}. Delete or upgrade that first.")
+    if existing and not request.check_mode:
+        magnum.delete_template(existing)
+    return _outcome(existing, None)
+
+
+def _users(magnum: Magnum, template: Json) -> str:
+    names = [cluster["name"] for cluster in magnum.clusters() if cluster["cluster_template_id"] == template["uuid"]]
+    return ", ".join(f"the cluster {name}" for name in names)
+
+
+def _retired_name(template: Json) -> str:
+    return f"{template['name'][:246]}-{template['uuid'][:8]}"
+
+
+def _outcome(existing: Json | None, result: Json | None) -> Outcome:
+    before, after = (show(record, FIELD_OPTIONS, "cluster_distro") for record in (existing, result))
+    # The masked views would miss a changed password.
+    changed = before != after or any((existing or {}).get(key) != (result or {}).get(key) for key in _CARRIED_OVER)
+    return Outcome({"cluster_template": after}, changed, before, after)

@@ -1,0 +1,140 @@
+"""Carries out and waits for Magnum's work.
+
+Magnum's API accepts a request before its conductor has seen it. Until then a new record is not found, and an old one
+still shows the status of the work before.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+
+from .._core import values
+from .._core.errors import NodetideError, ServiceError
+from .._core.runner import Params
+from .._openstack.cloud import Json
+from .._openstack.magnum import Magnum
+from .drivers import scaled_by_driver
+from .failures import check_usable, explain, failed
+from .sizing import Size, WantedSize, next_step
+
+Read = Callable[[], Json | None]
+
+_MOST_STEPS = 6  # three are enough, unless something else keeps changing the group
+
+
+def busy(record: Json) -> bool:
+    return str(record["status"]).endswith("_IN_PROGRESS")
+
+
+def _gone(record: Json | None) -> bool:
+    return record is None or record["status"] == "DELETE_COMPLETE"
+
+
+class Work:
+    """One run's writes, under one deadline."""
+
+    def __init__(self, magnum: Magnum, params: Params) -> None:
+        self.magnum = magnum
+        self.wait: bool = params["wait"]
+        self.changed = False
+        self._timeout = values.seconds(params["timeout"], "timeout", least=1)
+        self._deadline = time.monotonic() + self._timeout
+
+    def idle(self, kind: str, record: Json, read: Read) -> Json:
+        """Waits for work that was under way already."""
+        if not busy(record):
+            return record
+        latest = self._poll(kind, record, read, lambda seen: seen is None or not busy(seen))
+        if latest is None:
+            raise NodetideError(f"The {kind} {record['name']} was deleted meanwhile. Run the task again.")
+        return latest
+
+    def appear(self, kind: str, record: Json, read: Read) -> None:
+        """Even with wait off: a task that came next would not find the new record, and create its twin."""
+        self._poll(kind, record, read, lambda seen: seen is not None)
+
+    def finish(self, kind: str, before: Json, read: Read, expected: Json) -> Json:
+        """Waits for the work that we have just asked for, which gives the record the `expected` fields."""
+        begun = False
+
+        def over(seen: Json | None) -> bool:
+            nonlocal begun
+            if seen is None:
+                return begun
+            begun = begun or busy(seen) or _newly_failed(before, seen) or expected.items() <= seen.items()
+            return begun and not busy(seen)
+
+        latest = self._poll(kind, before, read, over)
+        if latest is None:
+            raise NodetideError(f"The {kind} {before['name']} was deleted meanwhile.")
+        if failed(latest):
+            raise NodetideError(explain(kind, latest))
+        return latest
+
+    def finish_deletion(self, kind: str, before: Json, read: Read) -> None:
+        begun = False
+
+        def over(seen: Json | None) -> bool:
+            nonlocal begun
+            if seen is None or _gone(seen):
+                return True
+            begun = begun or seen["status"] == "DELETE_IN_PROGRESS" or _newly_failed(before, seen)
+            return begun and bool(seen["status"] == "DELETE_FAILED")
+
+        latest = self._poll(kind, before, read, over)
+        if latest and not _gone(latest):
+            raise NodetideError(explain(kind, latest))
+
+    def bring_to_size(self, cluster: Json, group: Json, wanted: WantedSize) -> Json:
+        """Looks again before each step, since the autoscaler may have moved meanwhile."""
+        uuid = group["uuid"]
+
+        def read() -> Json | None:
+            return self.magnum.nodegroup(cluster["uuid"], uuid)
+
+        def target(of: Json) -> Size:
+            return wanted.target(Size.of(of), scaled_by_driver(cluster, of))
+
+        for _ in range(_MOST_STEPS):
+            if self.wait or Size.of(group) != target(group):
+                group = self.idle("node group", group, read)
+            step = next_step(Size.of(group), target(group))
+            if not step:
+                return group
+            check_usable("node group", group)
+            if "node_count" in step:
+                self.magnum.resize(group, step["node_count"])
+            else:
+                self.magnum.update_nodegroup(group, step)
+            self.changed = True
+            if not self.wait and Size.of(group | step) == target(group):
+                return group | step | {"status": "UPDATE_IN_PROGRESS"}
+            group = self.finish("node group", group, read, step)
+        raise NodetideError(f"Something else keeps changing the size of the node group {group['name']}.")
+
+    def _poll(self, kind: str, record: Json, read: Read, over: Callable[[Json | None], bool]) -> Json | None:
+        pause, state = 0.1, "not there yet"
+        while True:
+            try:
+                seen = read()
+            except ServiceError as error:
+                if not error.transient:
+                    raise
+                state = f"unknown ({error})"
+            else:
+                if over(seen):
+                    return seen
+                state = f"still {seen['status']}" if seen else state
+            left = self._deadline - time.monotonic()
+            if left <= 0:
+                raise NodetideError(
+                    f"Timed out after {self._timeout:g} seconds: the {kind} {record['name']} is {state}. "
+                    "Magnum goes on with it. Run the task again to keep waiting, or raise timeout."
+                )
+            time.sleep(min(pause, left))
+            pause = min(pause * 1.4, 10)
+
+
+def _newly_failed(before: Json, seen: Json) -> bool:
+    return failed(seen) and any(before.get(key) != seen[key] for key in ("status", "updated_at"))

@@ -1,0 +1,128 @@
+"""Magnum's templates, clusters, node groups and certificates."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from .._core.errors import ServiceError
+from .cloud import Cloud, Json
+
+Reply = TypeVar("Reply")
+
+SERVICE_TYPE = "container-infra"
+
+# What to add where Magnum's own words point away from the cause.
+_CURES = {
+    "flavor None": "Give both flavor_id and master_flavor_id.",
+    "Cluster type (": "No driver of this Magnum claims the image's os_distro: use an image that its operator offers.",
+}
+
+
+class Magnum:
+    def __init__(self, cloud: Cloud) -> None:
+        self.project_id = cloud.project_id
+        self._api = cloud.service("Magnum", SERVICE_TYPE, "v1", **{"OpenStack-API-Version": f"{SERVICE_TYPE} latest"})
+
+    def templates(self) -> list[Json]:
+        """Those of other projects too, if they are public or we are an administrator."""
+        return self._api.items("/clustertemplates", "clustertemplates")
+
+    def create_template(self, fields: Json) -> Json:
+        return self._write("POST", "/clustertemplates", f"create the template {fields['name']}", fields)
+
+    def update_template(self, template: Json, changes: Json) -> Json:
+        doing = f"change the template {template['name']}"
+        return self._write("PATCH", f"/clustertemplates/{template['uuid']}", doing, _patch(changes))
+
+    def delete_template(self, template: Json) -> None:
+        self._write("DELETE", f"/clustertemplates/{template['uuid']}", f"delete the template {template['name']}")
+
+    def clusters(self) -> list[Json]:
+        """Those of other projects too, if we are an administrator."""
+        return _when_whole(lambda: self._api.items("/clusters/detail", "clusters"))
+
+    def cluster(self, uuid: str) -> Json | None:
+        return _when_whole(lambda: self._api.find(f"/clusters/{uuid}", "show the cluster"))
+
+    def create_cluster(self, fields: Json) -> str:
+        return str(self._write("POST", "/clusters", f"create the cluster {fields['name']}", fields)["uuid"])
+
+    def delete_cluster(self, cluster: Json) -> None:
+        self._write("DELETE", f"/clusters/{cluster['uuid']}", f"delete the cluster {cluster['name']}")
+
+    def upgrade(self, group: Json, template_id: str) -> None:
+        body = {"cluster_template": template_id, "max_batch_size": 1, "nodegroup": group["uuid"]}
+        self._write("POST", f"/clusters/{group['cluster_id']}/actions/upgrade", f"upgrade {group['name']}", body)
+
+    def resize(self, group: Json, node_count: int) -> None:
+        body = {"node_count": node_count, "nodegroup": group["uuid"]}
+        self._write("POST", f"/clusters/{group['cluster_id']}/actions/resize", f"resize {group['name']}", body)
+
+    def nodegroup_summaries(self, cluster_id: str) -> list[Json]:
+        """The list holds neither bounds nor labels."""
+        return self._api.items(f"/clusters/{cluster_id}/nodegroups", "nodegroups")
+
+    def nodegroup(self, cluster_id: str, uuid: str) -> Json | None:
+        return self._api.find(f"/clusters/{cluster_id}/nodegroups/{uuid}", "show the node group")
+
+    def nodegroups(self, cluster_id: str) -> list[Json]:
+        details = (self.nodegroup(cluster_id, summary["uuid"]) for summary in self.nodegroup_summaries(cluster_id))
+        return [group for group in details if group]
+
+    def create_nodegroup(self, cluster_id: str, fields: Json) -> Json:
+        doing = f"create the node group {fields['name']}"
+        return self._write("POST", f"/clusters/{cluster_id}/nodegroups", doing, fields)
+
+    def update_nodegroup(self, group: Json, changes: Json) -> None:
+        self._write("PATCH", _nodegroup_path(group), f"change the node group {group['name']}", _patch(changes))
+
+    def delete_nodegroup(self, group: Json) -> None:
+        self._write("DELETE", _nodegroup_path(group), f"delete the node group {group['name']}")
+
+    def cluster_quota(self) -> int | None:
+        quota = self._api.find(f"/quotas/{self.project_id}/Cluster", "show the quota of clusters")
+        return int(quota["hard_limit"]) if quota else None
+
+    def authority(self, cluster: Json) -> str:
+        return str(self._api.get(f"/certificates/{cluster['uuid']}", "show the cluster's CA certificate")["pem"])
+
+    def sign(self, cluster: Json, signing_request: str) -> str:
+        body = {"cluster_uuid": cluster["uuid"], "csr": signing_request}
+        return str(self._write("POST", "/certificates", "sign a client certificate", body)["pem"])
+
+    def _write(self, method: str, path: str, doing: str, body: object = None) -> Json:
+        try:
+            return self._api.write(method, path, doing, body)
+        except ServiceError as error:
+            for sign, cure in _CURES.items():
+                if sign in str(error):
+                    raise ServiceError(f"{error} {cure}", status=error.status) from error
+            raise
+
+
+def _when_whole(read: Callable[[], Reply]) -> Reply:
+    """At its birth and its end a cluster briefly has no node groups, and Magnum then fails its own check of it."""
+    for pause in (0.1, 0.2, 0.5, 1, 2, 4):
+        try:
+            return read()
+        except ServiceError as error:
+            if "attribute master_count" not in str(error):
+                raise
+        time.sleep(pause)
+    return read()
+
+
+def _nodegroup_path(group: Json) -> str:
+    return f"/clusters/{group['cluster_id']}/nodegroups/{group['uuid']}"
+
+
+def _patch(changes: Json) -> list[Json]:
+    """None removes a field. Magnum takes only text and numbers here, and reads labels as a Python literal."""
+    return [
+        {"op": "remove", "path": f"/{name}"}
+        if value is None
+        else {"op": "replace", "path": f"/{name}", "value": value if type(value) is int else str(value)}
+        for name, value in changes.items()
+    ]

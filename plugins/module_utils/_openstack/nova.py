@@ -1,0 +1,89 @@
+"""Nova, at the newest microversion that we have a use for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from urllib.parse import quote
+
+from .._core.sdk import import_sdk
+from .cloud import Cloud, Json, Service
+
+Version = tuple[int, int]
+
+SOFT_POLICIES: Version = (2, 15)
+POLICY_RULES: Version = (2, 64)
+
+
+def dotted(version: Version) -> str:
+    return f"{version[0]}.{version[1]}"
+
+
+@dataclass(frozen=True)
+class ServerGroup:
+    id: str | None
+    name: str
+    policy: str
+    rules: dict[str, int]
+    members: list[str]
+
+
+class Nova:
+    def __init__(self, cloud: Cloud) -> None:
+        registered = cloud.required_endpoint("Nova", "compute")
+        # Asking for 2.1 leads from a legacy /v2 entry, which ignores microversions, to the same server's /v2.1.
+        entry = import_sdk("keystoneauth1.discover", "openstacksdk").EndpointData(catalog_url=registered)
+        with cloud.reaching("Nova", registered):
+            found = entry.get_versioned_data(
+                cloud.session, project_id=cloud.project_id, min_version="2.1", max_version="2.latest"
+            )
+        self.url: str = found.url.rstrip("/")
+        self.oldest: Version = found.min_microversion or (2, 1)
+        self.newest: Version = found.max_microversion or (2, 1)
+        self._version = min(self.newest, POLICY_RULES)
+        self._api = Service(cloud, "Nova", self.url, {"X-OpenStack-Nova-API-Version": dotted(self._version)})
+
+    def server_groups(self) -> list[ServerGroup]:
+        # This list has no link to a next page, and the operator sets the page size: read until a page is empty.
+        groups: list[ServerGroup] = []
+        while page := self._api.get("/os-server-groups", "list server groups", offset=len(groups))["server_groups"]:
+            groups += map(_server_group, page)
+        return groups
+
+    def create_server_group(self, group: ServerGroup) -> ServerGroup:
+        body: Json = {"policy": group.policy} if self._version >= POLICY_RULES else {"policies": [group.policy]}
+        body |= {"name": group.name} | ({"rules": group.rules} if group.rules else {})
+        doing = f"create the server group {group.name}"
+        reply = self._api.write("POST", "/os-server-groups", doing, {"server_group": body})
+        return replace(group, id=reply["server_group"]["id"])
+
+    def delete_server_group(self, group: ServerGroup) -> None:
+        self._api.write("DELETE", f"/os-server-groups/{group.id}", f"delete the server group {group.name}")
+
+    def flavors(self) -> list[Json]:
+        return self._api.items("/flavors/detail", "flavors")
+
+    def create_flavor(self, flavor: Json) -> None:
+        self._api.write("POST", "/flavors", f"create the flavor {flavor['name']}", {"flavor": flavor})
+
+    def keypair(self, name: str) -> Json | None:
+        reply = self._api.find(f"/os-keypairs/{quote(name, safe='')}", f"show the key pair {name}")
+        return reply["keypair"] if reply else None
+
+    def create_keypair(self, name: str, public_key: str) -> None:
+        body = {"keypair": {"name": name, "public_key": public_key}}
+        self._api.write("POST", "/os-keypairs", f"import the key pair {name}", body)
+
+    def limits(self) -> Json:
+        limits: Json = self._api.get("/limits", "show the quotas")["limits"]["absolute"]
+        return limits
+
+    def host_count(self) -> int:
+        """Hosts that can take a server. By default only an administrator may ask."""
+        services = self._api.get("/os-services", "list compute hosts", binary="nova-compute")["services"]
+        return sum(service["status"] == "enabled" and service["state"] == "up" for service in services)
+
+
+def _server_group(record: Json) -> ServerGroup:
+    policy = record.get("policy") or "".join(record.get("policies", ())[:1])
+    rules = {name: int(value) for name, value in (record.get("rules") or {}).items()}
+    return ServerGroup(record["id"], record["name"], policy, rules, record["members"])

@@ -1,0 +1,59 @@
+"""The images, flavors, networks and key pairs that clusters are made of. Each list is read once."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import IO
+
+from .cloud import Cloud, Json, Service
+from .ids import UUID
+from .nova import Nova
+
+
+class Resources:
+    def __init__(self, cloud: Cloud) -> None:
+        self._cloud = cloud
+
+    @cached_property
+    def nova(self) -> Nova:
+        return Nova(self._cloud)
+
+    @cached_property
+    def flavors(self) -> list[Json]:
+        return self.nova.flavors()
+
+    @cached_property
+    def networks(self) -> list[Json]:
+        return self._neutron.items("/networks", "networks", fields=["id", "name", "router:external", "subnets"])
+
+    @cached_property
+    def subnets(self) -> list[Json]:
+        return self._neutron.items("/subnets", "subnets", fields=["id", "name"])
+
+    def images(self, reference: str) -> list[Json]:
+        """The images with that name or ID. A cloud may have thousands, so they are not all listed."""
+        if UUID.fullmatch(reference) and (image := self._glance.find(f"/images/{reference}", "show the image")):
+            return [image]
+        # Glance would take the start of a name such as "kube:1.31" for an operator.
+        return self._glance.items("/images", "images", name=f"eq:{reference}" if ":" in reference else reference)
+
+    def create_image(self, fields: Json) -> Json:
+        return self._glance.write("POST", "/images", f"create the image {fields['name']}", fields)
+
+    def upload_image(self, image: Json, content: IO[bytes]) -> None:
+        self._glance.upload(f"/images/{image['id']}/file", f"store the image {image['name']}", content)
+
+    def create_network(self, fields: Json) -> Json:
+        reply = self._neutron.write("POST", "/networks", f"create the network {fields['name']}", {"network": fields})
+        return dict(reply["network"])
+
+    def create_subnet(self, fields: Json) -> None:
+        self._neutron.write("POST", "/subnets", f"create the subnet {fields['name']}", {"subnet": fields})
+
+    @cached_property
+    def _glance(self) -> Service:
+        return self._cloud.service("Glance", "image", "v2")
+
+    @cached_property
+    def _neutron(self) -> Service:
+        return self._cloud.service("Neutron", "network", "v2.0")

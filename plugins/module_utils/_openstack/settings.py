@@ -1,0 +1,97 @@
+"""Turns the connection options, clouds.yaml and OS_* into the SDK's settings for one region."""
+
+from __future__ import annotations
+
+import logging
+import os
+from typing import Any
+
+from .._core import values
+from .._core.errors import InputError
+from .._core.runner import Params
+from .._core.sdk import import_sdk
+
+_SDK_NAMES = {
+    "auth": "auth",
+    "auth_type": "auth_type",
+    "region_name": "region_name",
+    "validate_certs": "verify",
+    "ca_cert": "cacert",
+    "client_cert": "cert",
+    "client_key": "key",
+    "interface": "interface",
+    "api_timeout": "api_timeout",
+}
+_HOW_TO_CONNECT = "Give cloud, a name in clouds.yaml, or auth, or set OS_CLOUD or the variables of an openrc file."
+
+
+def load_settings(params: Params) -> Any:
+    sdk = import_sdk("openstack", "openstacksdk")
+    cloud = params["cloud"]
+    given = {sdk_name: params[name] for name, sdk_name in _SDK_NAMES.items() if params[name] not in (None, "", {})}
+    if "region_name" in given:
+        given["region_name"] = values.text(given["region_name"])
+    inline = isinstance(cloud, dict)
+    if inline:
+        given = cloud | given
+    name = None if inline else values.text(cloud or "") or None
+    # A cloud given whole must not be completed from whichever one clouds.yaml or OS_* happen to hold.
+    whole = name is None and isinstance(given.get("auth"), dict) and "auth_url" in given["auth"]
+
+    # The SDK logs why it skips a malformed file by quoting the line, which may hold the password.
+    logging.getLogger("openstack.config").disabled = True
+    try:
+        config = sdk.config.OpenStackConfig(load_yaml_config=not whole, load_envvars=not whole)
+        if not whole:
+            _check_cloud_is_known(config, name or config.default_cloud)
+        settings = config.get_one(name, **given)
+    except InputError:
+        raise
+    except (
+        sdk.exceptions.SDKException,
+        import_sdk("keystoneauth1.exceptions", "openstacksdk").ClientException,
+    ) as error:
+        raise InputError(f"Cannot use the OpenStack settings: {str(error).rstrip('.')}. {_HOW_TO_CONNECT}") from error
+    except Exception as error:  # the loader lets through whatever a malformed file makes it raise
+        raise InputError(f"The OpenStack settings are malformed: {_describe(error)}.") from error
+    if not settings.config.get("api_timeout"):
+        settings.config["api_timeout"] = 60
+    return settings
+
+
+def _check_cloud_is_known(config: Any, name: str | None) -> None:
+    """The SDK passes over a file that it cannot read, and would go on with the next one's cloud of that name."""
+    named_file = os.environ.get("OS_CLIENT_CONFIG_FILE")
+    if named_file and config.config_filename != named_file and name != config.envvar_key:
+        raise InputError(f"Cannot read {named_file}, which OS_CLIENT_CONFIG_FILE names: {_why_unreadable(named_file)}.")
+    known = sorted(map(str, config.get_cloud_names()))
+    if name is None:
+        raise InputError(f"No cloud is chosen. Set cloud or OS_CLOUD to one of: {', '.join(known)}.")
+    if name not in known and config.config_filename:
+        listed = ", ".join(other for other in known if other not in ("defaults", config.envvar_key)) or "none"
+        raise InputError(f"There is no cloud {name!r} in {config.config_filename}. It has: {listed}.")
+    if name not in known:
+        raise InputError(
+            f"There is no cloud {name!r}: no well-formed clouds.yaml is beside the playbook, in ~/.config/openstack or "
+            "in /etc/openstack. Set OS_CLIENT_CONFIG_FILE to its full path."
+        )
+
+
+def _why_unreadable(path: str) -> str:
+    try:
+        with open(path, encoding="utf-8") as file:
+            import_sdk("yaml", "openstacksdk").safe_load(file)
+    except Exception as error:
+        return _describe(error)
+    return "it does not suit this locale. Set LANG to C.UTF-8"
+
+
+def _describe(error: Exception) -> str:
+    """Never quotes the file."""
+    if mark := getattr(error, "problem_mark", None):
+        return f"line {mark.line + 1} is not valid YAML. Indent with spaces, and quote values that hold punctuation"
+    if isinstance(error, UnicodeError):
+        return "the file is not UTF-8 text. Save it as UTF-8"
+    if isinstance(error, OSError):
+        return str(error.strerror)
+    return f"compare the layout of clouds.yaml with the one that the dashboard offers ({type(error).__name__})"

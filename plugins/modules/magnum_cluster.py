@@ -1,0 +1,132 @@
+#!/usr/bin/python
+# Copyright (c) The nodetide.autoscale maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: magnum_cluster
+short_description: Manage a Magnum cluster
+version_added: 0.1.0
+author: nodetide.autoscale maintainers (!UNKNOWN)
+description:
+  - Creates, resizes, upgrades or deletes a cluster. Its image, flavors, networks and key pair are checked first.
+  - It never deletes a cluster in order to change it. A difference that Magnum cannot apply fails the task.
+  - The size and the bounds are those of the default worker group.
+  - A new cluster of a Cluster API driver gets the label C(auto_scaling_enabled) if O(max_node_count) is given.
+  - The options have the names of C(openstack.cloud.coe_cluster).
+extends_documentation_fragment:
+  - nodetide.autoscale.openstack
+  - nodetide.autoscale.openstack.wait
+  - nodetide.autoscale.openstack.size
+  - nodetide.autoscale.attributes
+options:
+  name:
+    description: The cluster's name. Where several share it, the ID of one.
+    type: str
+    required: true
+  state:
+    description: Whether the cluster should exist.
+    type: str
+    choices: [present, absent]
+    default: present
+  cluster_template_id:
+    description:
+      - Name or ID of the template. Required for a new cluster.
+      - If it is not an existing cluster's own, the cluster is upgraded to it, which replaces its nodes.
+    type: str
+    aliases: [cluster_template]
+  master_count:
+    description: The number of masters. A new cluster gets 1 by default. Only some drivers can change it later.
+    type: int
+  flavor_id:
+    description: Name or ID of the workers' flavor, in place of the template's.
+    type: str
+  master_flavor_id:
+    description: Name or ID of the masters' flavor, in place of the template's.
+    type: str
+  keypair:
+    description: Name of the SSH key pair, in place of the template's.
+    type: str
+  discovery_url:
+    description: URL for etcd's discovery.
+    type: str
+  fixed_network:
+    description: Name or ID of the nodes' network, in place of the template's.
+    type: str
+  fixed_subnet:
+    description: Name or ID of the nodes' subnet, in place of the template's.
+    type: str
+  docker_volume_size:
+    description: Size of each node's volume for containers, in GB.
+    type: int
+  is_floating_ip_enabled:
+    description: Whether nodes get floating IPs.
+    type: bool
+    aliases: [floating_ip_enabled]
+  is_master_lb_enabled:
+    description: Whether the masters get a load balancer.
+    type: bool
+    aliases: [master_lb_enabled]
+"""
+
+EXAMPLES = r"""
+- name: Run a cluster of 1 to 5 workers
+  nodetide.autoscale.magnum_cluster:
+    cloud: mycloud
+    name: prod
+    cluster_template_id: k8s-1.31
+    min_node_count: 1
+    max_node_count: 5
+"""
+
+RETURN = r"""
+cluster:
+  description: The cluster, or null if there is none. It also has its fields under the options' names.
+  type: dict
+  returned: success
+  contains:
+    id:
+      description: Its ID, also as C(uuid). Null in check mode if it is yet to be created.
+      type: str
+    api_address:
+      description: URL of its Kubernetes API.
+      type: str
+    status:
+      description: Magnum's status, such as V(CREATE_COMPLETE).
+      type: str
+    status_reason:
+      description: Magnum's reason for it.
+      type: str
+    labels:
+      description: The labels in force, with passwords masked.
+      type: dict
+    node_count:
+      description: Its present number of workers.
+      type: int
+    min_node_count:
+      description: The lower bound.
+      type: int
+    max_node_count:
+      description: The upper bound, or null.
+      type: int
+"""
+
+from ..module_utils._core.runner import ArgumentSpec, run_module
+from ..module_utils._magnum.cluster import FIXED_OPTIONS, ensure_cluster
+from ..module_utils._magnum.sizing import size_options
+from ..module_utils._openstack.options import openstack_options, wait_options
+
+
+def main() -> None:
+    options: ArgumentSpec = {
+        "name": {"required": True},
+        "state": {"choices": ["present", "absent"], "default": "present"},
+        "cluster_template_id": {"aliases": ["cluster_template"]},
+        "master_count": {"type": "int"},
+    }
+    run_module(ensure_cluster, openstack_options() | wait_options(3600) | size_options() | FIXED_OPTIONS | options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,64 @@
+---
+# In check mode, what the step before would have added is not there for the template to be checked against.
+- name: Create the template
+  nodetide.autoscale.magnum_cluster_template:
+    name: "{{ __cloud_in_a_box_template }}"
+    image_id: "{{ __cloud_in_a_box_image }}"
+    master_flavor_id: "{{ cloud_in_a_box_master_flavor.name }}"
+    flavor_id: "{{ cloud_in_a_box_worker_flavor.name }}"
+    external_network_id: "{{ cloud_in_a_box_network.name }}"
+    keypair_id: "{{ __cloud_in_a_box_keypair }}"
+    dns_nameserver: "{{ cloud_in_a_box_dns_nameserver or omit }}"
+    network_driver: calico
+    is_master_lb_enabled: "{{ cloud_in_a_box_load_balancer }}"
+    labels: "{{ __cloud_in_a_box_labels | combine(cloud_in_a_box_labels) }}"
+  when: not (ansible_check_mode and cloud_in_a_box_prerequisites is changed)
+
+# Bounds of 1 and 1 keep the default worker fixed, and make a Cluster API driver deploy its autoscaler.
+- name: Create the cluster
+  nodetide.autoscale.magnum_cluster:
+    name: "{{ __cloud_in_a_box_name }}"
+    cluster_template_id: "{{ __cloud_in_a_box_template }}"
+    min_node_count: 1
+    max_node_count: 1
+    timeout: "{{ cloud_in_a_box_timeout }}"
+  register: cloud_in_a_box_cluster
+
+- name: Create the node group that autoscales
+  nodetide.autoscale.magnum_nodegroup:
+    cluster: "{{ __cloud_in_a_box_name }}"
+    name: "{{ cloud_in_a_box_node_group }}"
+    min_node_count: "{{ cloud_in_a_box_min_size }}"
+    max_node_count: "{{ cloud_in_a_box_max_size }}"
+    timeout: "{{ cloud_in_a_box_timeout }}"
+
+- name: Write the kubeconfig
+  nodetide.autoscale.magnum_kubeconfig:
+    cluster: "{{ __cloud_in_a_box_name }}"
+    path: "{{ __cloud_in_a_box_kubeconfig }}"
+  register: __cloud_in_a_box_access
+
+- name: Examine the cluster
+  vars:
+    __cloud_in_a_box_kubernetes: "{{ cloud_in_a_box_kubernetes or {'kubeconfig': __cloud_in_a_box_kubeconfig} }}"
+  when: not (ansible_check_mode and __cloud_in_a_box_access is changed)
+  block:
+    - name: Install the autoscaler, which the Heat driver does not bring
+      nodetide.autoscale.cluster_autoscaler:
+        provider: magnum
+        cluster_name: "{{ __cloud_in_a_box_name }}"
+        kubernetes: "{{ __cloud_in_a_box_kubernetes }}"
+      when: "'auto_scaling_enabled' not in cloud_in_a_box_cluster.cluster.labels"
+
+    - name: Ask the doctor
+      nodetide.autoscale.openstack_doctor_info:
+        cluster_name: "{{ __cloud_in_a_box_name }}"
+        kubernetes: "{{ __cloud_in_a_box_kubernetes }}"
+        compute_hosts: 1
+      register: cloud_in_a_box_doctor
+
+    - name: Report
+      ansible.builtin.include_role:
+        name: nodetide.autoscale.findings
+      vars:
+        findings_list: "{{ cloud_in_a_box_doctor.findings }}"

@@ -1,0 +1,55 @@
+---
+- name: Find out what made the cluster
+  nodetide.autoscale.openstack_doctor_info:
+    cloud: "{{ openstack_autoscaler_cloud or omit }}"
+    region_name: "{{ openstack_autoscaler_region_name or omit }}"
+    cluster_name: "{{ openstack_autoscaler_cluster_name }}"
+    cluster_namespace: "{{ openstack_autoscaler_cluster_namespace or omit }}"
+    kubernetes: "{{ openstack_autoscaler_kubernetes or omit }}"
+  register: __openstack_autoscaler_doctor
+
+- name: Keep the route
+  ansible.builtin.set_fact:
+    openstack_autoscaler_route: >-
+      {{ __openstack_autoscaler_doctor.route or {'name': 'none', 'message': 'Name the cluster, as in -e cluster_name=prod.'} }}
+
+- name: Refuse where no autoscaler can work
+  vars:
+    __openstack_autoscaler_unchecked: "{{ __openstack_autoscaler_doctor.findings | selectattr('code', 'eq', 'not_checked') }}"
+  ansible.builtin.assert:
+    that: openstack_autoscaler_route.name != 'none'
+    success_msg: "{{ openstack_autoscaler_route.message }}"
+    fail_msg: "{{ ([openstack_autoscaler_route.message] + __openstack_autoscaler_unchecked | map(attribute='cause') | list) | join(' ') }}"
+
+- name: Set the bounds of Magnum's node groups
+  nodetide.autoscale.magnum_nodegroup:
+    cloud: "{{ openstack_autoscaler_cloud or omit }}"
+    region_name: "{{ openstack_autoscaler_region_name or omit }}"
+    cluster: "{{ openstack_autoscaler_cluster_name }}"
+    name: "{{ item.name }}"
+    min_node_count: "{{ item.min_size | default(1) }}"
+    max_node_count: "{{ item.max_size }}"
+    create: false
+  loop: "{{ openstack_autoscaler_node_groups }}"
+  when: openstack_autoscaler_route.name in ['magnum', 'driver']
+
+- name: Install cluster-autoscaler
+  vars:
+    __openstack_autoscaler_namespace: "{{ openstack_autoscaler_namespace or openstack_autoscaler_route.namespace }}"
+    # A management cluster has one autoscaler for each cluster that it manages.
+    __openstack_autoscaler_name: >-
+      {{ 'cluster' if openstack_autoscaler_route.namespace == 'kube-system' else openstack_autoscaler_cluster_name | trim }}-autoscaler
+  module_defaults:
+    nodetide.autoscale.cluster_autoscaler: "{{ openstack_autoscaler_options }}"
+  nodetide.autoscale.cluster_autoscaler:
+    provider: "{{ openstack_autoscaler_route.name }}"
+    cloud: "{{ openstack_autoscaler_cloud or omit }}"
+    region_name: "{{ openstack_autoscaler_region_name or omit }}"
+    kubernetes: "{{ openstack_autoscaler_kubernetes or omit }}"
+    cluster_name: "{{ openstack_autoscaler_cluster_name }}"
+    cluster_namespace: "{{ openstack_autoscaler_cluster_namespace or omit }}"
+    name: "{{ openstack_autoscaler_name or __openstack_autoscaler_name }}"
+    namespace: "{{ __openstack_autoscaler_namespace }}"
+    machine_deployments: "{{ openstack_autoscaler_node_groups if openstack_autoscaler_route.name == 'clusterapi' else [] }}"
+  register: openstack_autoscaler_result
+  when: openstack_autoscaler_route.name in ['magnum', 'clusterapi']

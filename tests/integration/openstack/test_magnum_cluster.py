@@ -1,0 +1,174 @@
+import base64
+import json
+
+import pytest
+import yaml
+from cryptography import x509
+
+from tests.support.openstack import MAGNUM_CLOUDS, TEMPLATE
+from tests.support.running import run_module
+
+pytestmark = pytest.mark.xdist_group("openstack")
+CLUSTER, GROUP, KUBECONFIG = "magnum_cluster", "magnum_nodegroup", "magnum_kubeconfig"
+
+
+def size(group):
+    return group["min_node_count"], group["node_count"], group["max_node_count"]
+
+
+@pytest.mark.parametrize("cloud", MAGNUM_CLOUDS)
+def test_a_whole_life_on_every_cloud(tenant, converge, tmp_path, cloud):
+    converge("magnum_cluster_template", cloud=cloud, name="k8s", labels={"kube_tag": "v1.31.4"}, **TEMPLATE)
+    cluster = converge(CLUSTER, cloud=cloud, name="prod", cluster_template_id="k8s", labels="a=b", max_node_count=3)
+    assert cluster["cluster"]["status"].endswith("_COMPLETE")
+    assert size(tenant.nodegroup("prod")) == (0, 1, 3)
+    converge(GROUP, cloud=cloud, cluster="prod", name="big", flavor_id="m1.medium", labels={"c": 1}, min_node_count=2)
+    stored = tenant.nodegroup("prod", "big")
+    assert (stored["labels"], size(stored)) == ({"kube_tag": "v1.31.4", "a": "b", "c": "1"}, (2, 2, None))
+    converge(KUBECONFIG, cloud=cloud, cluster="prod", path=str(tmp_path / "kube/prod"))
+
+    converge(GROUP, cloud=cloud, cluster="prod", name="big", state="absent")
+    converge(CLUSTER, cloud=cloud, name="prod", state="absent")
+    converge("magnum_cluster_template", cloud=cloud, name="k8s", state="absent")
+    assert tenant.clusters() == tenant.templates() == []
+
+
+@pytest.mark.parametrize(
+    ("module", "task"),
+    [(CLUSTER, {"name": "a"}), (GROUP, {"cluster": "a", "name": "b"}), (KUBECONFIG, {"name": "a", "path": "b"})],
+)
+def test_a_cloud_with_no_magnum_says_so(tenant, refused, module, task):
+    assert "This cloud has no Magnum" in refused(module, cloud="no-magnum", **task)
+
+
+def test_the_autoscalers_count_is_never_undone(openstack, tenant, converge):
+    tenant.add_cluster()
+    task = {"name": "prod", "node_count": 1, "min_node_count": 1, "max_node_count": 5}
+    converge(CLUSTER, **task)
+    tenant.autoscale("prod", "default-worker", 4)
+
+    assert not run_module(CLUSTER, cloud="modern", **task)["changed"]
+    unbounded = run_module(GROUP, cloud="modern", cluster="prod", name="default-worker", node_count=1)
+    assert not unbounded["changed"]
+    assert "keeps its 4 nodes" in unbounded["warnings"][0]
+    converge(CLUSTER, **task | {"max_node_count": 8})
+    assert size(tenant.nodegroup("prod")) == (1, 4, 8)
+
+
+def test_a_group_moves_outside_its_bounds(tenant, converge):
+    tenant.add_cluster()
+    task = {"cluster": "prod", "name": "pool"}
+    converge(GROUP, **task, min_node_count=1, max_node_count=2)
+    for change, expected in (
+        ({"min_node_count": 5, "max_node_count": 7}, (5, 5, 7)),
+        ({"min_node_count": 0, "max_node_count": 3}, (0, 3, 3)),
+        ({"node_count": 6, "max_node_count": 0}, (0, 6, None)),
+    ):
+        assert size(converge(GROUP, **task, **change)["nodegroup"]) == expected
+        assert size(tenant.nodegroup("prod", "pool")) == expected
+
+
+def test_a_cluster_is_resized_and_upgraded_in_place(tenant, converge):
+    old = tenant.add_cluster()
+    new = tenant.add_template("next", labels={"kube_tag": "v1.32.0"})
+    converge(CLUSTER, name="prod", cluster_template_id="next", node_count=3)
+    (now,) = tenant.clusters()
+    assert (now["uuid"], now["cluster_template_id"], now["node_count"]) == (old["uuid"], new["uuid"], 3)
+
+
+def test_what_magnum_cannot_change_is_refused_whole(tenant, refused):
+    tenant.add_cluster()
+    message = refused(CLUSTER, name="prod", flavor_id="m1.medium", labels={"a": "b"}, node_count=2)
+    assert "flavor_id from 'm1.small' to 'm1.medium', the label a" in message
+    assert "flavor_id from" in refused(GROUP, cluster="prod", name="default-worker", flavor_id="m1.medium")
+    assert "only with its cluster" in refused(GROUP, cluster="prod", name="default-worker", state="absent")
+    assert "no image 'nope'" in refused(GROUP, cluster="prod", name="new", image_id="nope")
+    assert "no flavor 'nope'" in refused(CLUSTER, name="new", cluster_template_id="prod-template", flavor_id="nope")
+    assert "no template 'nope'. It has: prod-template" in refused(CLUSTER, name="new", cluster_template_id="nope")
+    assert "no cluster 'nope'" in refused(GROUP, cluster="nope", name="new")
+    assert "Start with a letter" in refused(CLUSTER, name="my cluster", cluster_template_id="prod-template")
+
+
+def test_a_cluster_api_driver_gets_the_label_that_makes_bounds_count(tenant):
+    tenant.add_template(image_id="kube-capi", labels={"server_group_policies": "affinity"})
+    result = run_module(CLUSTER, cloud="modern", name="prod", cluster_template_id="k8s", max_node_count=4)
+    assert result["cluster"]["labels"] == {"server_group_policies": "affinity", "auto_scaling_enabled": "true"}
+
+
+def test_a_failed_cluster_gives_its_reason_and_is_never_recreated(tenant, refused):
+    tenant.add_template(labels={"sandbox_capacity": "2"})
+    task = {"name": "prod", "cluster_template_id": "k8s", "node_count": 3}
+    result = run_module(CLUSTER, cloud="modern", **task)
+    assert (result["failed"], result["changed"], result["cluster"]["status"]) == (True, True, "CREATE_FAILED")
+    assert "No valid host was found" in result["msg"]
+    assert "No valid host was found" in refused(CLUSTER, **task)
+    assert "CREATE_FAILED" in refused(GROUP, cluster="prod", name="more")
+
+
+def test_a_failed_resize_is_reported_and_can_be_undone(tenant, converge):
+    tenant.add_cluster(labels={"sandbox_capacity": "2"})
+    for changed in (True, False):
+        result = run_module(CLUSTER, cloud="modern", name="prod", node_count=3)
+        assert (result["failed"], result["changed"]) == (True, changed)
+        assert "UPDATE_FAILED: No valid host" in result["msg"]
+    assert converge(CLUSTER, name="prod", node_count=2)["cluster"]["status"] == "UPDATE_COMPLETE"
+
+
+def test_a_timeout_says_where_things_stand_and_the_next_run_makes_no_twin(tenant):
+    tenant.add_template(labels={"sandbox_seconds": "3600"})
+    task = {"cloud": "modern", "name": "prod", "cluster_template_id": "k8s"}
+    assert run_module(CLUSTER, wait=False, **task)["changed"]
+    assert not run_module(CLUSTER, wait=False, **task)["changed"]
+    result = run_module(CLUSTER, timeout=1, **task)
+    assert "Timed out after 1 seconds: the cluster prod is still CREATE_IN_PROGRESS" in result["msg"]
+    assert len(tenant.clusters()) == 1
+    assert run_module(CLUSTER, state="absent", **task)["changed"]
+
+
+def test_a_full_quota_of_clusters_is_named(openstack, tenant):
+    tenant.add_cluster()
+    openstack.admin.call(
+        "magnum", "POST", "/quotas", {"project_id": tenant.project_id, "resource": "Cluster", "hard_limit": 1}
+    )
+    result = run_module(CLUSTER, cloud="modern", name="second", cluster_template_id="prod-template")
+    assert "quota is full" in result["msg"]
+
+
+def test_check_mode_works_through_from_an_empty_project(openstack, tenant, tmp_path):
+    for module, task in (
+        (CLUSTER, {"name": "prod", "cluster_template_id": "k8s"}),
+        (GROUP, {"cluster": "prod", "name": "pool"}),
+        (KUBECONFIG, {"cluster": "prod", "path": str(tmp_path / "config")}),
+    ):
+        result = run_module(module, cloud="modern", check_mode=True, **task)
+        assert (result["failed"], result["changed"], len(result["warnings"])) == (False, True, 1)
+    assert openstack.writes() == []
+
+
+def test_a_kubeconfig_is_private_reused_and_renewed(tenant, converge, refused, tmp_path):
+    cluster, path = tenant.add_cluster(), tmp_path / "config"
+    task = {"cluster": "prod", "path": str(path)}
+    result = converge(KUBECONFIG, **task)
+    first = path.read_text()
+    user = yaml.safe_load(first)["users"][0]["user"]
+    certificate = x509.load_pem_x509_certificate(base64.b64decode(user["client-certificate-data"]))
+    authority = tenant.call("magnum", "GET", f"/certificates/{cluster['uuid']}")["pem"]
+    certificate.verify_directly_issued_by(x509.load_pem_x509_certificate(authority.encode()))
+    assert "O=system:masters" in certificate.subject.rfc4514_string()
+    assert path.stat().st_mode & 0o777 == 0o600
+    assert user["client-key-data"][:60] not in json.dumps(result)
+
+    path.chmod(0o644)
+    converge(KUBECONFIG, **task)
+    assert (path.read_text(), path.stat().st_mode & 0o777) == (first, 0o600)
+
+    assert run_module(KUBECONFIG, cloud="modern", renew_days=36500, **task)["changed"]
+    assert path.read_text() != first
+    path.write_text(first.replace(user["client-key-data"], "AAAA"))
+    converge(KUBECONFIG, **task)
+
+    path.write_text(
+        "clusters: [{name: prod, cluster: {server: a}}, {name: other, cluster: {server: b}}]\nusers: [{}]\n"
+    )
+    assert "would be lost" in refused(KUBECONFIG, **task)
+    converge(KUBECONFIG, force=True, **task)

@@ -1,0 +1,140 @@
+import base64
+import json
+
+import pytest
+
+from tests.support.openstack import PASSWORD, add_autoscaler, add_cluster_api, add_machine_deployment, wait_for
+from tests.support.running import run_module
+
+pytestmark = pytest.mark.xdist_group("openstack")
+MODULE = "cluster_autoscaler"
+DEPLOYMENT = "/apis/apps/v1/namespaces/kube-system/deployments/cluster-autoscaler"
+SIZE = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-"
+CAPACITY = "capacity.cluster-autoscaler.kubernetes.io/"
+
+
+def deployments(kube):
+    return [found["metadata"]["name"] for found in kube.items("/apis/apps/v1/deployments")]
+
+
+def test_o1_provider_magnum_is_refused_before_anything_is_deployed(tenant, kube, refused):
+    message = refused(MODULE, cloud="no-magnum", provider="magnum", cluster_name="prod")
+    assert "This cloud has no Magnum" in message
+    assert "use provider clusterapi; or have the operator add Magnum" in message
+
+    tenant.add_cluster("heat")
+    tenant.add_cluster(
+        "capi", "kube-capi", labels={"server_group_policies": "affinity", "auto_scaling_enabled": "true"}
+    )
+    assert "a second one would fight it" in refused(MODULE, provider="magnum", cluster_name="capi")
+    assert "has a max_node_count" in refused(MODULE, provider="magnum", cluster_name="heat")
+    assert "Magnum has no cluster kubeadm" in refused(MODULE, provider="magnum", cluster_name="kubeadm")
+    assert "no MachineDeployment" in refused(MODULE, provider="clusterapi", cluster_name="heat")
+    assert deployments(kube) == []
+
+
+def test_o2_credentials_from_variables_reach_the_secret_whole(tenant, kube, converge, refused, diagnose, monkeypatch):
+    cluster = tenant.add_cluster()
+    run_module("magnum_cluster", cloud="modern", name="prod", max_node_count=3)
+    monkeypatch.delenv("OS_CLIENT_CONFIG_FILE")
+    for name, value in (tenant.auth | {"region_name": "RegionOne"}).items():
+        monkeypatch.setenv(f"OS_{name.upper()}", value)
+    task = {"cloud": None, "provider": "magnum", "cluster_name": "prod"}
+    result = converge(MODULE, **task)
+
+    secret = kube.get("/api/v1/namespaces/kube-system/secrets/cluster-autoscaler-cloud-config")["data"]["cloud.conf"]
+    assert base64.b64decode(secret).decode().splitlines() == [
+        "[Global]",
+        f'auth-url = "{tenant.auth["auth_url"]}"',
+        f'user-id = "{tenant.user_id}"',
+        r'''password = "pa\"ss;w\\o#rd 'x"''',
+        f'tenant-id = "{tenant.project_id}"',
+        'region = "RegionOne"',
+    ]
+    assert "ss;w" not in json.dumps(result)
+    assert secret not in json.dumps(result)
+    before = kube.get(DEPLOYMENT)["spec"]["template"]
+    flags = {f"--cluster-name={cluster['uuid']}", "--node-group-auto-discovery=magnum:role=worker"}
+    assert flags <= set(before["spec"]["containers"][0]["args"])
+    assert [code for code, finding in diagnose(cloud=None).items() if finding["severity"] == "error"] == []
+
+    body = {"user": {"original_password": PASSWORD, "password": "rotated"}}
+    tenant.call("keystone", "POST", f"/users/{tenant.user_id}/password", body)
+    monkeypatch.setenv("OS_PASSWORD", "rotated")
+    wait_for(lambda: not run_module("nova_server_group", name="x", state="absent")["failed"])  # revoked to the second
+    assert "Keystone refuses" in diagnose(cloud=None)["cloud_config_unusable"]["cause"]
+    assert run_module(MODULE, **task)["changed"]
+    assert kube.get(DEPLOYMENT)["spec"]["template"]["metadata"] != before["metadata"]  # so the pod restarts
+    assert "cloud_config_unusable" not in diagnose(cloud=None)
+
+    converge(MODULE, state="absent", **task)
+    assert list(kube.items("/api/v1/namespaces/kube-system/secrets")) == deployments(kube) == []
+
+
+def test_provider_magnum_refuses_an_application_credential(tenant, kube, refused):
+    tenant.add_cluster()
+    run_module("magnum_cluster", cloud="modern", name="prod", max_node_count=3)
+    body = {"application_credential": {"name": "ci"}}
+    made = tenant.call("keystone", "POST", f"/users/{tenant.user_id}/application_credentials", body)
+    auth = {f"application_credential_{key}": made["application_credential"][key] for key in ("id", "secret")}
+    cloud = {"auth": auth | {"auth_url": tenant.auth["auth_url"]}, "auth_type": "v3applicationcredential"}
+    message = refused(MODULE, cloud=cloud, region_name="RegionOne", provider="magnum", cluster_name="prod")
+    assert "takes no application credential" in message
+
+
+def test_provider_clusterapi_annotates_and_leaves_the_replicas(tenant, kube, converge, refused):
+    add_cluster_api(kube)
+    zero, plain = (add_machine_deployment(kube, "prod", name) for name in ("zero", "plain"))
+    task = {"cloud": "no-magnum", "provider": "clusterapi", "cluster_name": "prod"}
+    assert "would scale nothing" in refused(MODULE, **task)
+    assert "It has: plain, zero" in refused(MODULE, **task, machine_deployments=[{"name": "typo", "max_size": 2}])
+    assert "3 or more" in refused(MODULE, **task, machine_deployments=[{"name": "zero", "min_size": 3, "max_size": 2}])
+    assert deployments(kube) == []
+
+    groups = [
+        {"name": "zero", "min_size": 0, "max_size": 5, "labels": {"team": "ml"}, "taints": ["gpu=true:NoSchedule"]},
+        {"name": "plain", "max_size": 2},
+    ]
+    converge(MODULE, **task, machine_deployments=groups)
+    assert kube.get(zero)["metadata"]["annotations"] == {
+        f"{SIZE}min-size": "0",
+        f"{SIZE}max-size": "5",
+        f"{CAPACITY}cpu": "2",
+        f"{CAPACITY}memory": "4096Mi",
+        f"{CAPACITY}labels": "team=ml",
+        f"{CAPACITY}taints": "gpu=true:NoSchedule",
+    }
+    assert kube.get(plain)["spec"]["replicas"] == 3
+    for group, resource, subresource, verb in (
+        ("cluster.x-k8s.io", "machinedeployments", "scale", "update"),
+        ("cluster.x-k8s.io", "machines", "", "update"),
+        ("infrastructure.cluster.x-k8s.io", "openstackmachinetemplates", "", "watch"),
+    ):
+        right = {"group": group, "resource": resource, "subresource": subresource, "verb": verb}
+        review = {"spec": {"user": "system:serviceaccount:kube-system:cluster-autoscaler", "resourceAttributes": right}}
+        assert kube.post("/apis/authorization.k8s.io/v1/subjectaccessreviews", review)["status"]["allowed"]
+
+    converge(MODULE, **task, machine_deployments=groups[1:], state="absent")
+    assert not kube.get(plain)["metadata"].get("annotations")
+    add_autoscaler(kube, "--cloud-provider=clusterapi")
+    assert "default/by-hand scales prod already" in refused(MODULE, **task)
+
+
+def test_provider_clusterapi_reaches_a_workload_cluster_by_its_secret(tenant, kube, refused):
+    add_cluster_api(kube)
+    add_machine_deployment(kube, "prod", "md-0")
+    kube.post(
+        "/api/v1/namespaces/default/secrets", {"metadata": {"name": "prod-kubeconfig"}, "stringData": {"value": "x"}}
+    )
+    add_autoscaler(kube, "--cloud-provider=clusterapi", "--node-group-auto-discovery=clusterapi:clusterName=other")
+    task = {"provider": "clusterapi", "cluster_name": "prod", "machine_deployments": [{"name": "md-0", "max_size": 4}]}
+    assert "set namespace to default" in refused(MODULE, **task)
+
+    pod = run_module(MODULE, namespace="default", **task)["manifests"][-1]["spec"]["template"]["spec"]
+    assert pod["volumes"][0]["secret"]["secretName"] == "prod-kubeconfig"
+    flags = {
+        "--kubeconfig=/etc/workload/value",
+        "--clusterapi-cloud-config-authoritative=true",
+        "--namespace=kube-system",
+    }
+    assert flags <= set(pod["containers"][0]["args"])

@@ -1,0 +1,156 @@
+import base64
+import functools
+import http.server
+import json
+import lzma
+import re
+import threading
+
+import pytest
+import yaml
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import ed25519
+
+from tests.support.openstack import add_cluster_api, add_machine_deployment
+from tests.support.running import CHECKOUT, run_module, run_molecule, run_playbook
+
+pytestmark = pytest.mark.xdist_group("openstack")
+OWN_SETTINGS = "# ours\n[trust]\ntrustee_domain_admin_password = sandbox-password\n"
+
+
+def examples(page):
+    return [
+        yaml.safe_load(block) for block in re.findall(r"```yaml\n(.*?)```", (CHECKOUT / page).read_text(), re.DOTALL)
+    ]
+
+
+def public_key():
+    key = ed25519.Ed25519PrivateKey.generate().public_key()
+    return key.public_bytes(serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH).decode()
+
+
+@pytest.fixture
+def box(log_in, tmp_path):
+    """An administrator's project, and what the operator has at hand."""
+    (tmp_path / "kube.qcow2").write_bytes(bytes(2048))
+    (tmp_path / "key.pub").write_text(public_key() + " operator\n")
+    return log_in("admin")
+
+
+def test_molecule_cloud_in_a_box_which_also_cures_o4(box, kolla, tmp_path):
+    (kolla / "config/magnum.conf").write_text(OWN_SETTINGS)
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/kube.qcow2"
+        run = run_molecule(
+            "cloud_in_a_box", {"BOX_FOLDER": str(tmp_path), "BOX_IMAGE_URL": url, "BOX_ID": box.project_id}
+        )
+        server.shutdown()
+    assert run.returncode == 0, run.stdout
+
+    assert (kolla / "config/magnum.conf").read_text() == f"{OWN_SETTINGS}\n[nova_client]\napi_version = 2.15\n"
+    assert len((kolla / "runs").read_text().splitlines()) == 1
+    assert [group["policy"] for group in box.server_groups()] == ["soft-anti-affinity"]
+    (cluster,) = box.clusters()
+    assert cluster["labels"]["auto_scaling_enabled"] == "true"
+    assert box.nodegroup(cluster["uuid"], "pool")["max_node_count"] == 3
+
+
+def test_cloud_in_a_box_in_check_mode_from_an_empty_cloud(openstack, box, tmp_path):
+    overlays = tmp_path / "osism/environments/kolla/files/overlays"
+    overlays.mkdir(parents=True)
+    (overlays / "magnum.conf").write_text(OWN_SETTINGS)
+    (settings,) = examples("docs/cloud-in-a-box.md")
+    run = run_playbook(
+        "nodetide.autoscale.cloud_in_a_box",
+        *("--check", "--diff", "-vvv", "--extra-vars", json.dumps(settings)),
+        cloud="modern",
+        kubernetes_version=" 1.30.2",
+        image_file=str(tmp_path / "kube.qcow2"),
+        cloud_in_a_box_osism_path=str(tmp_path / "osism"),
+        cloud_in_a_box_public_key_file=str(tmp_path / "key.pub"),
+        cloud_in_a_box_kubeconfig=str(tmp_path / "kubeconfig"),
+    )
+    assert run.returncode == 0, run.stdout
+    assert "only after you run: osism apply -a reconfigure magnum" in run.stdout
+    assert "ubuntu-kube-v1.30.2" in run.stdout
+    assert "sandbox-password" not in run.stdout
+    assert (openstack.writes(), (overlays / "magnum.conf").read_text()) == ([], OWN_SETTINGS)
+
+
+def test_prerequisites_are_checked_whole_and_never_replaced(box, converge, refused, tmp_path):
+    module, keypair = "magnum_prerequisites", {"name": "key", "public_key": public_key()}
+    assert "give a file" in refused(module, keypair=keypair, image={"name": "missing"})
+    (tmp_path / "kube.xz").write_bytes(lzma.compress(b"QFI"))
+    assert "compressed" in refused(
+        module, keypair=keypair, image={"name": "missing", "file": str(tmp_path / "kube.xz")}
+    )
+    assert "not external" in refused(module, keypair=keypair, network={"name": "private"})
+    assert "outside 10.9.0.0/24" in refused(
+        module, network={"name": "x", "cidr": "10.9.0.0/24", "gateway_ip": "10.8.0.1"}
+    )
+    converge(module, keypair=keypair, flavors=[{"name": "m1.small", "ram": 1}])
+    assert "another public key" in refused(module, keypair={"name": "key", "public_key": public_key()})
+
+
+def test_a_member_is_told_that_flavors_need_a_right(tenant):
+    flavors = [{"name": "new", "vcpus": 1, "ram": 512, "disk": 1}]
+    assert "lacks that right" in run_module("magnum_prerequisites", cloud="modern", flavors=flavors)["msg"]
+
+
+def test_molecule_openstack_autoscaler(tenant, kube):
+    tenant.add_cluster()
+    run = run_molecule("openstack_autoscaler")
+    assert run.returncode == 0, run.stdout
+    assert tenant.nodegroup("prod")["max_node_count"] == 5
+
+
+def test_the_autoscaler_playbook_in_check_mode_shows_no_secret(openstack, tenant, kube):
+    tenant.add_cluster()
+    openstack.clear_calls()
+    variables = {"cloud": "modern", "cluster_name": "prod", "min_size": "0", "max_size": "4"}
+    run = run_playbook("nodetide.autoscale.openstack_autoscaler", "--check", "--diff", "-vvv", **variables)
+    assert run.returncode == 0, run.stdout
+    assert "cluster-autoscaler-cloud-config" in run.stdout
+    assert "ss;w" not in run.stdout
+    assert base64.b64encode(b"[Global]\n").decode() not in run.stdout
+    assert (openstack.writes(), list(kube.items("/apis/apps/v1/deployments"))) == ([], [])
+
+
+def test_the_autoscaler_playbook_refuses_or_takes_cluster_api(tenant, kube):
+    variables = {"cloud": "no-magnum", "cluster_name": "prod", "node_group": "md-0", "max_size": 4}
+    run = run_playbook("nodetide.autoscale.openstack_autoscaler", **variables)
+    assert run.returncode
+    assert "The routes that exist" in run.stdout
+
+    add_cluster_api(kube)
+    group = add_machine_deployment(kube, "prod", "md-0")
+    kube.post(
+        "/api/v1/namespaces/default/secrets", {"metadata": {"name": "prod-kubeconfig"}, "stringData": {"value": "x"}}
+    )
+    run = run_playbook("nodetide.autoscale.openstack_autoscaler", autoscaler_options={"replicas": 2}, **variables)
+    assert run.returncode == 0, run.stdout
+    assert sorted(kube.get(group)["metadata"]["annotations"].values()) == ["1", "4"]
+    assert kube.get("/apis/apps/v1/namespaces/default/deployments/prod-autoscaler")["spec"]["replicas"] == 2
+
+
+def test_the_guides_tasks_run(tenant, kube, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    add_cluster_api(kube)
+    add_machine_deployment(kube, "shop", "shop-md-0")
+    for task in (task for block in examples("docs/openstack.md") for task in block):
+        (module,) = task.keys() - {"name"}
+        result = run_module(module.removeprefix("nodetide.autoscale."), **task[module] | {"cloud": "modern"})
+        assert (result["failed"], result["changed"]) == (False, True), result
+
+
+def test_inline_credentials_stay_out_of_a_verbose_run_even_when_the_task_is_malformed(tenant, tmp_path):
+    task = {"cloud": {"auth": tenant.auth, "region_name": "RegionOne"}, "name": "a", "policy": "affinity"}
+    tasks = [{"nodetide.autoscale.nova_server_group": options} for options in (task, task | {"typo": 1})]
+    play = {"hosts": "localhost", "gather_facts": False, "tasks": tasks}
+    (tmp_path / "play.yml").write_text(json.dumps([play]))
+    run = run_playbook(tmp_path / "play.yml", "-vvv", "--diff")
+    assert "changed=1" in run.stdout
+    assert "Unsupported parameters" in run.stdout
+    assert "ss;w" not in run.stdout

@@ -1,0 +1,38 @@
+"""Addresses, clouds and accounts, shared by the other scripts."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+STATE = Path(os.environ["OPENSTACK_SANDBOX"])
+ETC = Path(sys.prefix) / "etc"
+PASSWORD = "sandbox-password"
+REGION = "RegionOne"
+
+SOCKETS = json.loads((STATE / "sockets.json").read_text())
+URL = {api: f"http://127.0.0.1:{bound['port']}" for api, bound in SOCKETS.items()}
+
+# cloud: (region, compute URL in the catalog, has Magnum)
+CLOUDS = {
+    "modern": (REGION, URL["nova"] + "/v2.1", True),
+    "nova-2.38": ("Nova238", URL["nova-2.38"] + "/v2.1", True),
+    "nova-2.14": ("Nova214", URL["nova-2.14"] + "/v2.1", True),
+    "legacy-url": ("LegacyUrl", URL["nova-2.38"] + "/v2/%(project_id)s", True),
+    "no-magnum": ("NoMagnum", URL["nova"] + "/v2.1", False),
+}
+
+if not hasattr(sys.modules.get("loopback"), "netutils"):
+    sys.exit("The loopback pin is missing: delete .cache/openstack.")
+
+
+def auth(name):
+    """Credentials of the user `name` in the project of the same name."""
+    return {
+        "auth_url": URL["keystone"] + "/v3",
+        "username": name,
+        "password": PASSWORD,
+        "project_name": name,
+        "user_domain_id": "default",
+        "project_domain_id": "default",
+    }

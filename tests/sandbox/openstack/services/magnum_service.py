@@ -1,0 +1,81 @@
+"""Magnum's API and conductor in one process, since fake:// carries messages no further."""
+
+import contextlib
+import sys
+import threading
+import time
+import traceback
+from importlib import import_module
+
+import oslo_messaging
+from layout import STATE
+from magnum import objects
+from magnum.common import context, rpc
+from magnum.common.keystone import KeystoneClientV3
+from magnum.conf import CONF
+from magnum.objects.base import MagnumObjectSerializer
+from magnum.service import periodic
+from oslo_service.loopingcall import LoopingCallDone
+
+HANDLERS = ("indirection_api", "conductor_listener", "cluster_conductor", "nodegroup_conductor", "ca_conductor")
+IN_PROGRESS = [f"{work}_IN_PROGRESS" for work in ("CREATE", "UPDATE", "DELETE")]
+
+# The conductor stores a cluster and its node groups one by one: the status sync must not come in between.
+storing = threading.Lock()
+work_arrived = threading.Event()
+
+
+class Dispatcher(oslo_messaging.RPCDispatcher):
+    def dispatch(self, incoming):
+        with storing:
+            work_arrived.set()
+            return super().dispatch(incoming)
+
+
+def sync_statuses():
+    """Magnum's own job, run at once when there is work and not every ten seconds."""
+    admin = context.make_admin_context(all_tenants=True)
+    while work_arrived.wait():
+        time.sleep(0.1)
+        with storing:
+            clusters = objects.Cluster.list(admin, filters={"status": IN_PROGRESS})
+            if not clusters:
+                work_arrived.clear()
+            for cluster in clusters:
+                try:
+                    with contextlib.suppress(LoopingCallDone):
+                        periodic.ClusterUpdateJob(admin, cluster).update_status()
+                except Exception:
+                    traceback.print_exc()
+
+
+def remember_trustee_domain():
+    """Magnum logs in to Keystone several times in each request to learn this one ID, which triples the tests' time."""
+    look_up = KeystoneClientV3.trustee_domain_id.fget
+    known = []
+
+    def trustee_domain_id(client):
+        known[:] = known or [look_up(client)]
+        return known[0]
+
+    KeystoneClientV3.trustee_domain_id = property(trustee_domain_id)
+
+
+def start():
+    remember_trustee_domain()
+    sys.argv += [f"--config-file={STATE}/magnum.conf", f"--config-file={STATE}/magnum-overlay.conf"]
+    api = import_module("magnum.wsgi.api").application
+
+    handlers = [import_module(f"magnum.conductor.handlers.{name}").Handler() for name in HANDLERS]
+    serializer = rpc.RequestContextSerializer(MagnumObjectSerializer())
+    target = oslo_messaging.Target(topic=CONF.conductor.topic, server="localhost")
+    oslo_messaging.rpc.server.RPCServer(rpc.TRANSPORT, target, Dispatcher(handlers, serializer), "threading").start()
+    threading.Thread(target=sync_statuses, daemon=True).start()
+
+    def app(environ, start_response):
+        if environ["PATH_INFO"] != "/sandbox/reload":
+            return api(environ, start_response)
+        start_response("204 No Content" if CONF.reload_config_files() else "500 Bad Configuration", [])
+        return []
+
+    return app

@@ -1,0 +1,169 @@
+"""prepare.py SERVICE: write the service's configuration and create its database."""
+
+import configparser
+import os
+import sqlite3
+import subprocess
+import sys
+import uuid
+
+from layout import ETC, PASSWORD, REGION, STATE, URL, auth
+
+
+def database(name):
+    path = STATE / f"{name}.db"
+    db = sqlite3.connect(path)
+    db.execute("PRAGMA journal_mode=WAL")
+    db.close()
+    return f"sqlite:///{path}?timeout=30"
+
+
+def configure(name, **sections):
+    conf = configparser.ConfigParser(interpolation=None)
+    conf.read_dict(
+        {
+            "DEFAULT": {"transport_url": "fake://", "host": "localhost", "state_path": STATE},
+            "database": {"connection": database(name), "sqlite_synchronous": False},
+            "oslo_concurrency": {"lock_path": STATE / "tmp"},
+            "keystone_authtoken": {
+                **auth("admin"),
+                "auth_type": "password",
+                "www_authenticate_uri": URL["keystone"] + "/v3",
+                "interface": "public",
+                "region_name": REGION,
+            },
+        }
+    )
+    conf.read_dict(sections)
+    path = STATE / f"{name}.conf"
+    with path.open("w") as out:
+        conf.write(out)
+    return path
+
+
+def manage(conf, *args):
+    program = ETC.with_name("bin") / (conf.stem.split("-")[0] + "-manage")
+    subprocess.run([program, "--config-file", conf, *args], check=True)
+
+
+def create_tables(name, metadata):
+    """For the services whose migrations do not run on SQLite."""
+    import sqlalchemy
+
+    metadata.create_all(sqlalchemy.create_engine(database(name)))
+
+
+def keystone():
+    keys = {"key_repository": STATE / "keys"}
+    conf = configure(
+        "keystone",
+        fernet_tokens=keys,
+        fernet_receipts=keys,
+        credential=keys,
+        identity={"password_hash_rounds": 4},
+        token={"expiration": 86400},
+        cache={"enabled": True, "backend": "dogpile.cache.memory"},
+    )
+    manage(conf, "db_sync")
+    manage(conf, "fernet_setup", "--keystone-user", str(os.getuid()), "--keystone-group", str(os.getgid()))
+    manage(
+        conf,
+        "bootstrap",
+        "--bootstrap-password",
+        PASSWORD,
+        "--bootstrap-region-id",
+        REGION,
+        "--bootstrap-public-url",
+        URL["keystone"] + "/v3",
+    )
+
+
+def nova():
+    conf = configure(
+        "nova",
+        api_database={"connection": database("nova_api"), "sqlite_synchronous": False},
+        placement={**auth("admin"), "auth_type": "password", "region_name": REGION},
+        DEFAULT={"service_down_time": 10**8},
+        neutron={**auth("admin"), "auth_type": "password", "region_name": REGION},
+        glance={"region_name": REGION},
+    )
+    manage(conf, "api_db", "sync")
+    manage(conf, "cell_v2", "map_cell0", "--database_connection", database("nova_cell0"))
+    manage(conf, "db", "sync")
+    manage(conf, "cell_v2", "create_cell", "--name", "cell1")
+    add_compute_host()
+
+
+def add_compute_host():
+    """The record that the one nova-compute of an all-in-one cloud writes about itself. No hypervisor is behind it."""
+    from nova.objects.service import SERVICE_VERSION
+
+    with sqlite3.connect(STATE / "nova.db") as db:
+        db.execute(
+            "INSERT INTO services (created_at, uuid, host, binary, topic, report_count, disabled, forced_down, deleted,"
+            " version) VALUES (datetime('now'), ?, 'box', 'nova-compute', 'compute', 1, 0, 0, 0, ?)",
+            (str(uuid.uuid4()), SERVICE_VERSION),
+        )
+
+
+def placement():
+    configure("placement", placement_database={"connection": database("placement"), "sync_on_startup": True})
+
+
+def glance():
+    conf = configure(
+        "glance-api",
+        DEFAULT={"enabled_backends": "local:file", "enabled_import_methods": "[]"},
+        glance_store={"default_backend": "local"},
+        local={"filesystem_store_datadir": STATE / "images"},
+        os_glance_staging_store={"filesystem_store_datadir": STATE / "staging"},
+        os_glance_tasks_store={"filesystem_store_datadir": STATE / "tasks"},
+        paste_deploy={"flavor": "keystone", "config_file": ETC / "glance/glance-api-paste.ini"},
+    )
+    manage(conf, "db", "sync")
+
+
+def neutron():
+    configure(
+        "neutron",
+        DEFAULT={
+            "core_plugin": "ml2",
+            "api_paste_config": ETC / "neutron/api-paste.ini",
+            "dhcp_agent_notification": False,
+            "notify_nova_on_port_status_changes": False,
+            "notify_nova_on_port_data_changes": False,
+        },
+        ml2={"type_drivers": "local,flat", "project_network_types": "local"},
+    )
+    from neutron.db.migration.models import head
+
+    create_tables("neutron", head.get_metadata())
+
+
+def magnum():
+    client = {"region_name": REGION}
+    configure(
+        "magnum",
+        api={"api_paste_config": ETC / "magnum/api-paste.ini"},
+        certificates={"cert_manager_type": "x509keypair"},
+        cluster={"temp_cache_dir": STATE / "tmp"},
+        drivers={"disabled_drivers": "k8s_fedora_coreos_v1"},  # the real Heat driver, which needs Heat
+        trust={
+            "trustee_domain_name": "magnum",
+            "trustee_domain_admin_name": "admin",
+            "trustee_domain_admin_domain_name": "Default",
+            "trustee_domain_admin_password": PASSWORD,
+        },
+        keystone_auth={**auth("admin"), "auth_type": "password"},
+        glance_client=client,
+        nova_client=client,
+        neutron_client=client,
+    )
+    (STATE / "magnum-overlay.conf").touch()
+    from magnum.db.sqlalchemy import models
+
+    create_tables("magnum", models.Base.metadata)
+
+
+if __name__ == "__main__":
+    {f.__name__: f for f in (keystone, nova, placement, glance, neutron, magnum)}[sys.argv.pop()]()
