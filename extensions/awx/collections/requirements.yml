@@ -1,0 +1,4 @@
+---
+collections:
+  - name: nodetide.autoscale
+    version: 0.1.0

@@ -1,0 +1,3 @@
+---
+- name: Report what spot has saved
+  ansible.builtin.import_playbook: nodetide.autoscale.savings

@@ -1,0 +1,3 @@
+---
+- name: Switch node groups between spot and on-demand
+  ansible.builtin.import_playbook: nodetide.autoscale.switch

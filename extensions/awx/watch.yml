@@ -1,0 +1,3 @@
+---
+- name: Watch for spot interruptions
+  ansible.builtin.import_playbook: nodetide.autoscale.watch

@@ -1,0 +1,29 @@
+---
+# Runs the switch on each notice in the queue of spot_queue. See docs/awx.md.
+- name: Act on spot interruption notices
+  hosts: localhost
+  execution_strategy: parallel  # a notice must not wait for an earlier one's drain
+  sources:
+    - amazon.aws.aws_sqs_queue:
+        name: "{{ queue }}"
+        region: "{{ region }}"
+        delay_seconds: 20
+  rules:
+    - name: Replace the instance
+      condition: >-
+        event.body["detail-type"] in ["EC2 Spot Instance Interruption Warning", "EC2 Instance Rebalance Recommendation"]
+      action:
+        run_playbook:
+          name: nodetide.autoscale.switch
+          retries: 2  # the source has deleted the message by now
+          extra_vars:
+            notices: ["{{ event.body }}"]
+            cluster_name: "{{ cluster_name }}"
+            region: "{{ region }}"
+            threshold: "{{ threshold | default('') }}"
+            max_simultaneous: "{{ max_simultaneous | default('') }}"
+            pause: "{{ pause | default('') }}"
+            drain_timeout: "{{ drain_timeout | default('') }}"
+            ready_timeout: "{{ ready_timeout | default('') }}"
+            on_demand_prices: "{{ on_demand_prices | default({}) }}"
+            state_namespace: "{{ state_namespace | default('') }}"

@@ -1,0 +1,24 @@
+---
+# Sets up a cluster's jobs in AWX. With -e state=absent, removes them again. See docs/awx.md.
+- name: Set up the jobs in AWX
+  hosts: localhost
+  gather_facts: false
+  vars:
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"
+    awx_cluster_name: "{{ cluster_name | mandatory('Name the cluster, as in -e cluster_name=prod.') }}"
+    awx_state: "{{ state | default('present', true) | trim | lower }}"
+    awx_region: "{{ region | default('', true) }}"
+    awx_organization: "{{ organization | default('Default', true) }}"
+    awx_project_url: "{{ project_url | default('', true) }}"
+    awx_project_branch: "{{ project_branch | default('', true) }}"
+    awx_project_folder: "{{ project_folder | default('', true) }}"
+    awx_project_credential: "{{ project_credential | default('', true) }}"
+    awx_image: "{{ image | default('', true) }}"
+    awx_image_credential: "{{ image_credential | default('', true) }}"
+    awx_credentials: "{{ credentials | split(',') | map('trim') | select | list if credentials | default([]) is string else credentials | default([], true) }}"
+    awx_jobs: "{{ jobs | split(',') if jobs | default([]) is string else jobs | default(['switch', 'watch', 'savings', 'doctor'], true) }}"
+    awx_mode: "{{ mode | default('schedule', true) | trim | lower }}"
+    awx_variables: "{{ variables | default({}, true) }}"
+    awx_schedules: "{{ schedules | default({}, true) }}"
+  roles:
+    - nodetide.autoscale.awx

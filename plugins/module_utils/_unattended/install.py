@@ -1,0 +1,102 @@
+"""The action of the module spot_cronjob."""
+
+from __future__ import annotations
+
+from .._autoscaler import names, provider_aws
+from .._autoscaler.rollout import wait_for_rollout
+from .._core import values
+from .._core.errors import InputError
+from .._core.runner import Outcome, Params, Request
+from .._kube import apply
+from .._kube.client import Json, Kube
+from .._spot.rbac import runner_rbac
+from . import workloads
+from .variables import options_of, time_limit, understood
+from .workloads import Runner
+
+PLAYBOOKS = {"schedule": "switch", "watch": "watch"}
+_NOT_FOR_A_POD = {"cluster_name", "progress_file", "notices", "write_events", "event_namespace"}
+_CLUSTER = "nodetide/cluster"
+_STATE_NAMESPACE = "nodetide/state-namespace"
+_LONGEST_CRON_JOB_NAME = 52
+
+
+def install(request: Request) -> Outcome:
+    params = request.params
+    timeout = values.seconds(params["timeout"], "timeout")
+    runner = Runner(
+        request,
+        Kube(params["kubernetes"]),
+        values.name(params["cluster_name"], "cluster_name"),
+        names.object_name(params["name"], "name"),
+        names.object_name(params["namespace"], "namespace"),
+    )
+    kube, recorded = runner.kube, _recorded(runner)
+    wanted = _manifests(runner) if params["state"] == "present" else []
+
+    # Removals go first: the account is the record of where the old Role is, and so the last to go or change.
+    changes = [
+        change
+        for kinds, namespace in (
+            (("CronJob", "Deployment", "ClusterRoleBinding", "ClusterRole"), runner.namespace),
+            (("RoleBinding", "Role"), recorded.get(_STATE_NAMESPACE, runner.namespace)),
+            (("ServiceAccount",), runner.namespace),
+        )
+        for change in apply.plan_removal(kube, kinds, namespace, runner.owner, keep=wanted)
+    ]
+    changes += apply.plan_apply(kube, wanted, runner.owner, check_mode=request.check_mode)
+
+    failure = ""
+    if not request.check_mode:
+        apply.carry_out(kube, changes)
+        waits = wanted and params["mode"] == "watch" and params["wait"]
+        if waits and (why := wait_for_rollout(kube, apply.path_of(wanted[-1]), timeout)):
+            failure = f"The watch was applied, but is not running after {timeout:g} seconds: {why}."
+    result = {"manifests": wanted, "changes": [f"{change.verb} {change.subject}" for change in changes]}
+    return Outcome(result, bool(changes), *apply.diff(changes), failure=failure)
+
+
+def _recorded(runner: Runner) -> dict[str, str]:
+    account = runner.kube.get(apply.path_of(runner.manifest("ServiceAccount")))
+    recorded: dict[str, str] = account["metadata"].get("annotations", {}) if account else {}
+    if recorded.get(_CLUSTER, runner.cluster) != runner.cluster:
+        raise InputError(
+            f"{runner.namespace}/{runner.name} serves the cluster {recorded[_CLUSTER]!r}, not {runner.cluster!r}. "
+            "Nothing was changed. Check the kubeconfig's context. To rename, first remove it under the old name."
+        )
+    return recorded
+
+
+def _manifests(runner: Runner) -> list[Json]:
+    """In the order to apply them."""
+    params = runner.request.params
+    if len(runner.name) > _LONGEST_CRON_JOB_NAME:
+        raise InputError(f"name is {runner.name!r}. Use at most {_LONGEST_CRON_JOB_NAME} characters.")
+    playbook = PLAYBOOKS[params["mode"]]
+    variables = _variables(playbook, params["variables"] or {})
+    settings = understood(playbook, runner.cluster, variables)
+    state_namespace = values.word(settings["state_namespace"])
+    identity = provider_aws.contribute(runner)
+    region = identity.env["AWS_REGION"]
+
+    account = runner.manifest("ServiceAccount")
+    record = {_CLUSTER: runner.cluster, _STATE_NAMESPACE: state_namespace}
+    account["metadata"]["annotations"] = {**record, **identity.service_account_annotations}
+    rights = runner_rbac(runner.cluster, region, state_namespace, runner.namespace, runner.name)
+    for document in rights:
+        document["metadata"]["labels"] = runner.owner
+
+    pod = workloads.pod_template(
+        runner, identity, playbook, {**variables, "cluster_name": runner.cluster, "region": region}
+    )
+    if playbook == "watch":
+        return [account, *rights, workloads.deployment(runner, pod)]
+    return [account, *rights, workloads.cron_job(runner, pod, time_limit(playbook, settings))]
+
+
+def _variables(playbook: str, given: Params) -> Params:
+    known = options_of(playbook).keys() - _NOT_FOR_A_POD
+    if unknown := sorted(given.keys() - known):
+        raise InputError(f"variables has {', '.join(unknown)}. The {playbook}'s pod takes: {', '.join(sorted(known))}.")
+    # The kubelet starts a watch again when it ends, which leaves a gap of some seconds.
+    return {"duration": "24h", **given} if playbook == "watch" else given

@@ -1,0 +1,87 @@
+"""The playbook awx_setup, with the real modules of awx.awx and a stand-in for AWX."""
+
+import json
+import tomllib
+
+import pytest
+import yaml
+
+from tests.benchmarks.measure import peer_collections
+from tests.integration.unattended.awx_api import TOKEN, Awx, serving
+from tests.integration.unattended.tools import documented
+from tests.support.running import CHECKOUT, run_playbook, run_tool
+
+
+@pytest.fixture
+def awx():
+    awx = Awx()
+    awx.add("organizations", name="Default")
+    for name in ("prod AWS", "prod Kubernetes"):
+        awx.add("credentials", name=name)
+    with serving(awx) as login:
+        env = login | {"ANSIBLE_COLLECTIONS_PATH": peer_collections()}
+        settings = yaml.safe_load(documented("awx.md", "project_url")) | {"project_folder": "/extensions/awx/"}
+        awx.setup = lambda *flags, **more: run_playbook(
+            "nodetide.autoscale.awx_setup", *flags, env=env, **settings | more
+        )
+        yield awx
+
+
+def scheduled(awx):
+    return [schedule["name"].split()[-1] for schedule in awx.all("schedules") if schedule["enabled"]]
+
+
+def test_setup_a_second_run_and_removal(awx):
+    before = dict(awx.objects)
+    run = awx.setup("-v")
+    assert run.returncode == 0, run.stdout
+    assert TOKEN not in run.stdout
+    switch, *others = awx.all("job_templates")
+    assert (switch["name"], len(others)) == ("nodetide prod us-east-1 switch", 3)
+    assert json.loads(switch["extra_vars"]) == {"cluster_name": "prod", "region": "us-east-1", "threshold": "70%"}
+    assert (switch["timeout"], switch["survey_enabled"], len(awx.credentials[switch["id"]])) == (1200, True, 2)
+    assert awx.surveys[switch["id"]]["spec"][0]["default"] == "70%"
+    assert scheduled(awx) == ["switch", "savings", "doctor"]
+
+    awx.writes.clear()
+    run = awx.setup(jobs="switch, Watch", credentials="prod AWS, prod Kubernetes")
+    assert run.returncode == 0, run.stdout
+    assert [write.split()[0] for write in awx.writes] == ["DELETE", "DELETE"]
+    assert scheduled(awx) == ["switch"]
+
+    run = awx.setup(state="absent")
+    assert run.returncode == 0, run.stdout
+    assert awx.objects == before
+
+
+def test_check_mode_on_an_empty_awx_writes_nothing(awx):
+    run = awx.setup("--check")
+    assert run.returncode == 0, run.stdout
+    assert "changed=3" in run.stdout
+    assert awx.writes == []
+
+
+def test_a_bad_value_stops_it_before_any_write(awx):
+    run = awx.setup(variables={"threshold": "0.7"})
+    assert run.returncode
+    assert "Use a percentage" in run.stdout
+    assert awx.writes == []
+
+
+def test_ansible_builder_takes_the_environment_and_finds_our_requirements(tmp_path):
+    definition = CHECKOUT / "extensions/awx/execution-environment.yml"
+    run_tool("ansible-builder", "create", "--file", definition, "--context", tmp_path / "context").check_returncode()
+    (wanted,) = yaml.safe_load((tmp_path / "context/_build/requirements.yml").read_text())["collections"]
+    assert wanted["version"] == yaml.safe_load((CHECKOUT / "galaxy.yml").read_text())["version"]
+
+    collection = tmp_path / "ansible_collections/nodetide/autoscale"
+    collection.parent.mkdir(parents=True)
+    collection.symlink_to(CHECKOUT)
+    run_tool("ansible-builder", "introspect", tmp_path, "--write-pip", tmp_path / "found").check_returncode()
+    found = {line.split()[0] for line in (tmp_path / "found").read_text().splitlines()}
+    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
+    needed = {
+        *project["dependencies"],
+        *(each for extra in project["optional-dependencies"].values() for each in extra),
+    }
+    assert found == {each for each in needed if not each.startswith("ansible-core")}

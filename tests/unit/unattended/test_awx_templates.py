@@ -1,0 +1,75 @@
+import pytest
+from ansible.errors import AnsibleFilterError
+from ansible_collections.nodetide.autoscale.plugins.filter.awx_templates import awx_templates
+
+from tests.support.running import CHECKOUT
+
+JOBS = ["switch", "watch", "savings", "doctor"]
+
+
+def templates(cluster="prod", **settings):
+    defaults = {"region": "us-east-1", "mode": "schedule", "jobs": JOBS, "variables": {}, "schedules": {}}
+    return awx_templates(cluster, **defaults | settings)
+
+
+def answers(template):
+    return {question["variable"]: question["default"] for question in template["survey_spec"]["spec"]}
+
+
+def test_each_question_is_a_variable_of_its_playbook():
+    for name, template in templates().items():
+        playbook = (CHECKOUT / f"playbooks/{name}.yml").read_text()
+        assert [variable for variable in answers(template) if f"{{{{ {variable} " not in playbook] == []
+
+
+def test_a_surveys_default_repeats_the_variable_that_it_would_hide():
+    found = answers(templates(variables={"threshold": 70, "pause": 0, "recommend_only": "Yes"})["switch"])
+    assert [found[name] for name in ("threshold", "pause", "recommend_only", "drain_timeout")] == [
+        "70",
+        "0",
+        "true",
+        "",
+    ]
+    assert answers(templates(variables={"fail_on_error": False})["doctor"]) == {"fail_on_error": "false"}
+
+
+@pytest.mark.parametrize("variables", [{}, {"duration": ""}, {"duration": None}])
+def test_watches_overlap_and_take_the_switchs_place(variables):
+    found = templates(mode="watch", variables=variables)
+    assert [name for name in found if found[name]["enabled"]] == ["watch", "savings", "doctor"]
+    watch = found["watch"]
+    assert watch["rrule"].endswith("MINUTELY;INTERVAL=15")
+    assert (watch["extra_vars"]["duration"], watch["timeout"], watch["allow_simultaneous"]) == ("18m", 1380, True)
+
+
+@pytest.mark.parametrize("typed", ["FREQ=HOURLY;INTERVAL=1", " freq=hourly; \r\n", "RRULE:FREQ=HOURLY"])
+def test_a_rule_as_people_type_it(typed):
+    rule = templates(schedules={"Doctor": typed})["doctor"]["rrule"]
+    assert rule == "DTSTART:20260101T000000Z RRULE:FREQ=HOURLY;INTERVAL=1"
+
+
+def test_a_whole_rule_stays_and_false_turns_a_schedule_off():
+    whole = "DTSTART;TZID=Europe/Paris:20260101T080000 RRULE:FREQ=WEEKLY;INTERVAL=1"
+    found = templates(schedules={"savings": whole, "doctor": False})
+    assert (found["savings"]["rrule"], found["doctor"]["enabled"]) == (whole, False)
+
+
+def test_the_doctor_alone_needs_no_region():
+    assert templates(region="", jobs=["doctor"], variables={"cloud": "devstack"})["doctor"]["extra_vars"]["cloud"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"region": " "}, "region is empty"),
+        ({"jobs": ["swap"]}, "Use one of"),
+        ({"schedules": {"switch": "*/5 * * * *"}}, "not cron's"),
+        ({"schedules": {"switch": "FREQ=SECONDLY"}}, "iCalendar"),
+        ({"variables": {"timeout": "soon"}}, "timeout is 'soon'"),
+        ({"variables": {"kubernetes": {"api_key": "x"}}}, "cannot set kubernetes"),
+        ({"cluster": "{{ 6 * 7 }}"}, "as a template"),
+    ],
+)
+def test_bad_settings_name_their_cause(settings, cause):
+    with pytest.raises(AnsibleFilterError, match=cause):
+        templates(**settings)
