@@ -22,6 +22,6 @@
     aws_autoscaler_node_selector: "{{ node_selector | default({}, true) }}"
     aws_autoscaler_tolerations: "{{ tolerations | default([], true) }}"
     aws_autoscaler_options: "{{ autoscaler_options | default({}, true) }}"
-    aws_autoscaler_fail_on_error: "{{ fail_on_error | default(true) }}"
+    aws_autoscaler_fail_on_error: "{{ fail_on_error | default('') | string | trim or true }}"
   roles:
     - nodetide.autoscale.aws_autoscaler

@@ -13,9 +13,16 @@
     - name: Examine the cloud and the cluster
       ansible.builtin.include_tasks: "tasks/{{ __doctor_tasks[__doctor_provider] | mandatory('Set provider to aws or openstack.') }}"
 
+    - name: Keep the findings as the job's artifact
+      ansible.builtin.set_stats:
+        data:
+          nodetide_doctor:
+            findings: "{{ doctor_result.findings }}"
+        aggregate: false
+
     - name: Report
       ansible.builtin.import_role:
         name: nodetide.autoscale.findings
       vars:
         findings_list: "{{ doctor_result.findings }}"
-        findings_fail_on_error: "{{ fail_on_error | default(true) }}"
+        findings_fail_on_error: "{{ fail_on_error | default('') | string | trim or true }}"

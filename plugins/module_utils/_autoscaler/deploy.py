@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .._core import values
-from .._core.errors import InputError
+from .._core.errors import InputError, NodetideError
 from .._core.runner import Outcome, Request
+from .._core.writing import carry_out
 from .._kube import apply
 from .._kube.apply import Change
 from .._kube.client import Json, Kube
@@ -57,17 +58,20 @@ def deploy(request: Request) -> Outcome:
     if ours and not wanted and all(other.state_namespace != ours.state_namespace for other in others):
         changes += _runtime_state_removal(target.kube, ours)
 
-    failure = ""
-    if not request.check_mode:
-        apply.carry_out(target.kube, changes)
-        if wanted and params["wait"] and (why := wait_for_rollout(target.kube, apply.path_of(wanted[-1]), timeout)):
-            failure = f"cluster-autoscaler was applied, but is not running after {timeout:g} seconds: {why}."
     result = {
         "image": image,
         "manifests": [apply.without_secrets(document) for document in wanted],
         "changes": [f"{change.verb} {change.subject}" for change in changes],
     }
-    return Outcome(result, bool(changes), *apply.diff(changes), failure=failure)
+    outcome = Outcome(result, bool(changes), *apply.diff(changes))
+
+    def write_and_wait() -> Outcome:
+        apply.carry_out(target.kube, changes)
+        if wanted and params["wait"] and (why := wait_for_rollout(target.kube, apply.path_of(wanted[-1]), timeout)):
+            raise NodetideError(f"cluster-autoscaler was applied, but is not running after {timeout:g} seconds: {why}.")
+        return outcome
+
+    return outcome if request.check_mode else carry_out(write_and_wait, so_far=lambda: outcome)
 
 
 def _wanted(target: Target, provider: Provider) -> tuple[str, list[Json]]:

@@ -9,6 +9,7 @@ from .._aws.groups import cluster_groups, clusters_of, delete_group_tags, descri
 from .._core import values
 from .._core.errors import InputError
 from .._core.runner import Outcome, Params, Request
+from .._core.writing import carry_out
 from . import names, tag_keys
 from .tag_options import named_tags, purged_prefixes
 from .tag_plan import RECORD, Tags, Wish, planned_tags
@@ -26,20 +27,23 @@ def tag_groups(request: Request) -> Outcome:
     current = {group: tags for group, tags in found.items() if everywhere or tag_keys.is_worker_group(tags)}
     planned = {group: planned_tags(group, tags, wish) for group, tags in current.items()}
     before, after = _differences(current, planned), _differences(planned, current)
-    if not request.check_mode:
-        _write(aws, before, after)
     groups = [{"name": name, "changed": tags != current[name], "tags": tags} for name, tags in planned.items()]
-    return Outcome(
-        {"groups": groups, "skipped_groups": sorted(found.keys() - current)}, planned != current, before, after
-    )
+    result = {"groups": groups, "skipped_groups": sorted(found.keys() - current)}
+
+    def apply() -> Outcome:
+        if not request.check_mode:
+            _write(aws, before, after)
+        return Outcome(result, planned != current, before, after)
+
+    return carry_out(apply, so_far=lambda: Outcome(changed=True))
 
 
 def _wish(params: Params, cluster: str) -> Wish:
     named, discovery = named_tags(params), tag_keys.discovery_tags(cluster)
     if params["state"] == "present":
         return Wish({} if params["discovery"] is False else discovery, named, purged_prefixes(params), params["force"])
-    if named or params["discovery"]:
-        return Wish(unwanted=(*named, *(discovery if params["discovery"] else ())))
+    if unwanted := (*named, *purged_prefixes(params), *(discovery if params["discovery"] else ())):
+        return Wish(unwanted=unwanted)
     return Wish(unwanted=("",), spared=tuple(discovery) if params["discovery"] is False else ())
 
 

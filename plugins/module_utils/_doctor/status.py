@@ -6,7 +6,7 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 
 from .._autoscaler.installed import Installation
 from .._core.findings import Finding, FindingKind
@@ -17,7 +17,7 @@ from .kubectl import Kubectl
 
 STATUS_MISSING = FindingKind("status_missing", "info", "The pod has written no status, so its own view is not checked.")
 STALLED = FindingKind("autoscaler_stalled", "error", "The pod is ready, but its loop has not run for ten minutes.")
-CLUSTER_UNHEALTHY = FindingKind("cluster_unhealthy", "error", "So many nodes are unready that all scaling has stopped.")
+HALTED = FindingKind("autoscaler_halted", "error", "So many nodes are unready that all scaling has stopped.")
 GROUP_UNHEALTHY = FindingKind(
     "group_unhealthy", "warning", "So many of a group's nodes are unready that it is skipped."
 )
@@ -61,7 +61,7 @@ def _check_health(found: Installation, status: Status, logs: str, nodes: str) ->
         cause = (
             "It reports the cluster as Unhealthy, and scales nothing until the unready nodes recover or are removed."
         )
-        yield CLUSTER_UNHEALTHY.about(found.subject, cause, nodes)
+        yield HALTED.about(found.subject, cause, nodes)
     for group in status.unhealthy_groups:
         yield GROUP_UNHEALTHY.about(f"Group {group}", "The autoscaler reports it as Unhealthy.", nodes)
     for group, why in status.backoffs.items():
@@ -74,11 +74,11 @@ def parse_status(text: str) -> Status | None:
     stamp = re.search(r"(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d)[.\d]*(?: ([+-]\d{4}))?", text)
     if not stamp:
         return None
-    written = datetime.fromisoformat(f"{stamp[1]}T{stamp[2]}{stamp[3] or 'Z'}").astimezone(UTC).timestamp()
-    if text.startswith("Cluster-autoscaler status at"):
-        return _parse_report(text, written)
     yaml = import_sdk("yaml", "kubernetes")
     try:
+        written = datetime.fromisoformat(f"{stamp[1]}T{stamp[2]}{stamp[3] or 'Z'}").timestamp()
+        if text.startswith("Cluster-autoscaler status at"):
+            return _parse_report(text, written)
         document = yaml.safe_load(text)
         status = Status(written, document["autoscalerStatus"] == "Initializing")
         status.unhealthy = document.get("clusterWide", {}).get("health", {}).get("status") == "Unhealthy"
@@ -87,7 +87,7 @@ def parse_status(text: str) -> Status | None:
                 status.unhealthy_groups.append(group["name"])
             if group.get("scaleUp", {}).get("status") == "Backoff":
                 status.backoffs[group["name"]] = ": ".join(map(str, group["scaleUp"].get("backoffInfo", {}).values()))
-    except (yaml.YAMLError, KeyError, TypeError, AttributeError):
+    except (yaml.YAMLError, KeyError, TypeError, ValueError, AttributeError):
         return None
     return status
 

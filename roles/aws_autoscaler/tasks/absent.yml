@@ -8,6 +8,11 @@
   nodetide.autoscale.aws_autoscaler_iam:
     state: absent
 
-- name: Remove our tags
+- name: Remove our discovery and node-template tags, and leave the spot policy
   nodetide.autoscale.asg_tags:
     state: absent
+    discovery: true
+    labels: {}
+    taints: {}
+    resources: {}
+    purge: true

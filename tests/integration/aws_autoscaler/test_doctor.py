@@ -130,7 +130,7 @@ def test_faults_whose_cure_takes_a_decision(sandbox):
     found = findings()
     assert not sandbox.calls(write=True)
     assert [(finding["code"], finding["subject"].split()[1]) for finding in found] == [
-        ("cluster_unhealthy", "kube-system/cluster-autoscaler"),
+        ("autoscaler_halted", "kube-system/cluster-autoscaler"),
         ("launch_failing", "nodes"),
         ("permission_blocked", faults.ROLE),
         ("group_backoff", "spot"),

@@ -16,6 +16,7 @@ from tests.integration.aws_autoscaler.clusters import (
     succeed,
 )
 from tests.integration.aws_autoscaler.faults import POLICY, ROLE, provider_arn
+from tests.support.running import run_module
 
 
 def grant(**options):
@@ -148,7 +149,9 @@ def test_absent_cleans_up_after_a_run_that_failed_half_way(sandbox, action):
     bare_eks(sandbox)
     before = account_contents(sandbox)
     sandbox.fault(action, "AccessDenied")
-    assert f"Allow iam:{action}" in refusal("aws_autoscaler_iam", mode="pod_identity").replace("eks:", "iam:")
+    result = run_module("aws_autoscaler_iam", cluster_name="prod", mode="pod_identity")
+    assert (result["failed"], result["changed"], result["changes"][0]) == (True, True, f"create policy {ROLE}")
+    assert f":{action} in the IAM policy" in result["msg"]
     grant(state="absent")
     assert account_contents(sandbox) == before
 

@@ -1,4 +1,5 @@
 from tests.integration.aws_autoscaler.clusters import TEMPLATE, account_contents, bare_eks, bare_kops, cluster_contents
+from tests.integration.aws_autoscaler.guide import guide_examples
 from tests.integration.aws_autoscaler.shell import paste
 from tests.support.running import run_molecule, run_playbook
 
@@ -17,16 +18,17 @@ def test_on_kops_the_doctor_prints_the_command_that_sets_it_all_up(sandbox):
 def test_pod_identity_on_eks_after_a_check_run_that_writes_nothing(sandbox):
     bare_eks(sandbox)
     bare = cluster_contents(sandbox)
-    variables = {"cluster_name": " prod ", "region": "us-east-1", "mode": "Pod-Identity"}
-    checked = run_playbook(PLAYBOOK, "--check", "--diff", **variables)
+    typed = {"cluster_name": " prod ", "region": "US-East-1", "mode": "Pod-Identity"}
+    checked = run_playbook(PLAYBOOK, "--check", "--diff", **typed)
     assert (checked.returncode, "changed=3" in checked.stdout) == (0, True), checked.stdout
     assert not sandbox.calls(product=True, write=True)
     assert cluster_contents(sandbox) == bare
 
-    done = run_playbook(PLAYBOOK, **variables, node_templates=[{"names": ["nodes"], "labels": {"pool": "main"}}])
-    assert sandbox.tags("nodes")[f"{TEMPLATE}label/pool"] == "main"
+    sandbox.create_group("prod-gpu", size=0)
+    done = run_playbook(PLAYBOOK, **guide_examples("yaml")[0])
     assert (done.returncode, HEALTHY in done.stdout) == (0, True), done.stdout
     assert len(account_contents(sandbox)["associations"][0]) == 1
+    assert sandbox.tags("prod-gpu")[f"{TEMPLATE}taint/nvidia.com/gpu"] == "present:NoSchedule"
 
 
 def test_irsa_on_eks_by_molecule(sandbox):

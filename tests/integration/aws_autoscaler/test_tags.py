@@ -63,6 +63,8 @@ def test_node_template_and_spot_tags(sandbox):
     tag(market="auto", state="absent")
     assert tags.keys() - sandbox.tags("gpu").keys() == {f"{TEMPLATE}label/fast", "nodetide/market"}
     assert "Someone else has set" in refusal("asg_tags", labels={"team": "web"})
+    tag(state="absent", taints={}, purge=True)
+    assert [key for key in sandbox.tags("gpu") if "/taint/" in key or "threshold" in key] == ["nodetide/threshold"]
     tag(state="absent", discovery=False)
     assert sandbox.tags("gpu").keys() == {*DISCOVERED, f"{TEMPLATE}label/team", RECORD}
     tag(labels={"team": "web"}, force=True)

@@ -12,6 +12,7 @@ from ..._aws.iam import Json
 from ..._core import values
 from ..._core.errors import InputError, ServiceError
 from ..._core.runner import Outcome, Params, Request
+from ..._core.writing import carry_out
 from ..._kube.client import Kube
 from ..._spot.permissions import runner_policy
 from .. import names
@@ -38,10 +39,6 @@ def grant_access(request: Request) -> Outcome:
     plan = Planner(scope, grant, account)
     for warning in plan.warnings:
         request.warn(warning)
-    if not request.check_mode:
-        for done, step in enumerate(plan.steps):
-            _carry_out(aws, step, patient=done > 0)
-
     role_arns = [plan.role_arn(role) for role in grant.roles]
     result = {
         "mode": grant.mode,
@@ -53,7 +50,15 @@ def grant_access(request: Request) -> Outcome:
         "host_network": grant.host_network,
         "changes": [step.summary for step in plan.steps],
     }
-    return Outcome(result, bool(plan.steps), *_diff(grant, account, plan))
+    done: list[str] = []
+
+    def apply() -> Outcome:
+        for step in () if request.check_mode else plan.steps:
+            _take(aws, step, patient=bool(done))
+            done.append(step.summary)
+        return Outcome(result, bool(plan.steps), *_diff(grant, account, plan))
+
+    return carry_out(apply, so_far=lambda: Outcome({"changes": done}, bool(done)))
 
 
 def _wanted(
@@ -129,7 +134,7 @@ def _observe(
     return account
 
 
-def _carry_out(aws: Aws, step: Step, *, patient: bool) -> None:
+def _take(aws: Aws, step: Step, *, patient: bool) -> None:
     for pause in _PAUSES if patient else ():
         try:
             aws.call(step.action, **step.request)

@@ -53,7 +53,7 @@ def roomier(size: int) -> int:
 
 
 def check_launches(scene: Scene, groups: Sequence[Group], activities: Iterable[Json]) -> Iterator[Finding]:
-    launches = [(launch, each["AutoScalingGroupName"]) for each in activities if (launch := read_launch(each))]
+    launches = [(launch, each["AutoScalingGroupName"]) for each in activities if (launch := read_launch(each, {}))]
     latest = {name: launch for launch, name in sorted(launches, key=lambda pair: (pair[0].time, not pair[0].failure))}
     for group in groups:
         launch = latest.get(group.name)

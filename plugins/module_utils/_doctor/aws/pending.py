@@ -52,8 +52,12 @@ def check_pending(
     full = {group.name for group in groups if group.raw["DesiredCapacity"] >= _maximum(group, discoveries)}
     blocked: dict[str, list[Json]] = defaultdict(list)
     homeless, hopeful = [], []
+    by_controller: dict[str, set[str]] = {}  # a thousand replicas ask the same question
     for pod in pods:
-        suited = {group.name for group in groups if _suits(group, pod["spec"])}
+        controller = (pod["metadata"].get("ownerReferences") or [pod["metadata"]])[0]["uid"]
+        if controller not in by_controller:
+            by_controller[controller] = {group.name for group in groups if _suits(group, pod["spec"])}
+        suited = by_controller[controller]
         if not suited:
             homeless.append(pod)
         elif suited <= full:
