@@ -18,8 +18,8 @@
         on_demand_prices: "{{ on_demand_prices | default(omit, true) }}"
         threshold: "{{ threshold | default('') }}"
         days: "{{ days | default('') }}"
-        since: "{{ since | default('') | string }}"
-        until: "{{ until | default('') | string }}"
+        first_day: "{{ first_day | default('') | string }}"
+        last_day: "{{ last_day | default('') | string }}"
       register: savings_result
 
     - name: Show the savings
@@ -30,13 +30,12 @@
       ansible.builtin.set_stats:
         aggregate: false
         data:
-          nodetide_savings: "{{ savings_result.totals | combine(savings_about) }}"
+          nodetide_savings: "{{ savings_result.totals | combine(savings_about, {'gaps': savings_result.gaps | length}) }}"
       vars:
         savings_about:
           start: "{{ savings_result.start }}"
           end: "{{ savings_result.end }}"
           currency: "{{ savings_result.currency }}"
-          gaps: "{{ savings_result.gaps | length }}"
 
     # With no mode, a folder that exists keeps its own.
     - name: Make the folder  # noqa: risky-file-permissions

@@ -25,16 +25,16 @@ options:
     default: kube-system
   days:
     description:
-      - How many days to report, up to 400, ending with O(until). Days are in UTC.
+      - How many days to report, up to 400, ending with O(last_day). Days are in UTC.
       - The report starts later if the ledger does.
     type: raw
     default: 30
-  since:
+  first_day:
     description:
       - The first day, such as V(2026-11-01), in place of O(days).
       - Time before the ledger's start is then a gap.
     type: str
-  until:
+  last_day:
     description: The last day, which is included. By default, today.
     type: str
   threshold:
@@ -56,8 +56,8 @@ EXAMPLES = r"""
   nodetide.autoscale.spot_savings_info:
     cluster_name: prod
     region: us-east-1
-    since: "2026-11-01"
-    until: "2026-11-30"
+    first_day: "2026-11-01"
+    last_day: "2026-11-30"
   register: result
 """
 

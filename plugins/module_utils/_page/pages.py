@@ -32,7 +32,7 @@ def savings_page(result: Result) -> str:
         tiles(
             ("Saved", shown(totals["saved"]), currency + caveat),
             ("Spent", shown(totals["spent"]), currency + caveat),
-            ("Below on-demand", shown(totals["saved_percent"], 1, "%"), _of(totals, currency)),
+            ("Share saved", shown(totals["saved_percent"], 1, "%"), _of(totals, currency)),
             ("On spot", _percent(spot_share, 1), "of instance hours"),
         ),
         *_plots(_day_axis(days, gaps), nodes, thresholds, currency),
@@ -131,7 +131,7 @@ def _group_table(result: Result) -> Element:
 
 def _of(totals: Result, currency: str) -> str:
     equivalent = totals["on_demand_equivalent"]
-    return "" if equivalent is None else f"which is {shown(equivalent)} {currency}"
+    return "" if equivalent is None else f"of {shown(equivalent)} {currency} on-demand"
 
 
 def _ratio(part: float | None, whole: float) -> float | None:

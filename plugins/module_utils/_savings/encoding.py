@@ -29,8 +29,9 @@ def bounded(ledger: Ledger) -> Ledger:
     room = GROUP_BYTES - _name_bytes(named)
     days = []
     for day in reversed([day for day in ledger.days if day.start >= since]):
-        room -= _name_bytes(day.groups.keys() - named) + len(_text([[9999, *row] for row in day.groups.values()]))
-        named.update(day.groups)
+        if room >= 0:
+            room -= _name_bytes(day.groups.keys() - named) + len(_text([[9999, *row] for row in day.groups.values()]))
+            named.update(day.groups)
         days.append(day if room >= 0 or not day.groups else Day(day.start, {None: total(day.groups.values())}))
 
     gaps = [gap for gap in ledger.gaps if gap.end > since]

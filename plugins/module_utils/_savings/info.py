@@ -30,8 +30,8 @@ def savings_options() -> ArgumentSpec:
     return {
         **{name: shared[name] for name in ("cluster_name", "state_namespace", "on_demand_prices", "threshold")},
         "days": {"type": "raw", "default": 30},
-        "since": {},
-        "until": {},
+        "first_day": {},
+        "last_day": {},
     }
 
 

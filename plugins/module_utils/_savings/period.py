@@ -22,18 +22,18 @@ class Period:
 
 
 def read_period(params: Params, now: int) -> Period:
-    last = min(_day(params["until"], "until"), midnight(now)) if params["until"] else midnight(now)
-    if params["since"]:
-        first = _day(params["since"], "since")
+    last = min(_day(params["last_day"], "last_day"), midnight(now)) if params["last_day"] else midnight(now)
+    if params["first_day"]:
+        first = _day(params["first_day"], "first_day")
     else:
         first = last - (values.count(params["days"], "days", least=1) - 1) * DAY
     if first > last:
-        raise InputError(f"since is {params['since']!r}, which is after until or today. Days are in UTC.")
+        raise InputError(f"first_day is {params['first_day']!r}, which is after last_day or today. Days are in UTC.")
     if last - first >= KEPT_DAYS * DAY:
         raise InputError(
             f"The period has {(last - first) // DAY + 1} days. Ask for at most {KEPT_DAYS}, which the ledger keeps."
         )
-    return Period(first, min(last + DAY, now), fixed_start=bool(params["since"]))
+    return Period(first, min(last + DAY, now), fixed_start=bool(params["first_day"]))
 
 
 def _day(value: object, what: str) -> int:

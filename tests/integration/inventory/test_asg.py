@@ -38,8 +38,7 @@ def inventory(cloud, tmp_path):
         strict = {"ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED": "true", "HOME": str(tmp_path)}
         arguments = ["-i", path, "--list", "--output", listing, *flags]
         done = run_tool("ansible-inventory", *arguments, env=cloud.environment | strict | variables)
-        if done.returncode:
-            return " ".join(done.stdout.split())
+        assert done.returncode == 0, done.stdout
         return json.loads(listing.read_text(), object_hook=lambda found: found.get("__ansible_unsafe", found))
 
     return run
@@ -97,19 +96,18 @@ def test_the_cache_serves_its_own_scope_until_it_is_flushed(cloud, inventory):
     assert len(cloud.calls(product=True)) == 2
 
 
-def test_options_take_aliases_templates_and_loose_spelling(cloud, inventory):
-    options = "aws_region: ' US-East-1'\nhostname: Private-IP\ncluster_name: \"{{ lookup('env', 'CLUSTER') }}\"\n"
-    listing = inventory(PLUGIN + options, CLUSTER="dev", AWS_DEFAULT_REGION="eu-west-1")
-    assert list(listing["_meta"]["hostvars"]) == [cloud.instances("ci")[0]["PrivateIpAddress"]]
-
-
-@pytest.mark.parametrize(
-    ("line", "said"),
-    [
-        ("filters: asg_market == 'spot'", "There is no option 'filters'. Did you mean filter?"),
-        ("cluster_name: prd", "nearest first: prod"),
-        ("cluster_name:", "cluster_name is empty"),
-    ],
-)
-def test_a_slip_lists_no_host_and_names_the_cause(inventory, line, said):
-    assert said in inventory(PLUGIN + line)
+def test_loose_spelling_is_understood_and_a_slip_lists_no_host(cloud, tmp_path):
+    """One run reads all the files, since Ansible is slow to start."""
+    slips = {
+        "filters: asg_market == 'spot'": "There is no option 'filters'. Did you mean filter?",
+        "cluster_name: prd\nregion: us-east-1": "nearest first: prod",
+        "cluster_name:": "cluster_name is empty",
+    }
+    loose = "aws_region: ' US-East-1'\nhostname: Private-IP\ncluster_name: \"{{ lookup('env', 'CLUSTER') }}\"\n"
+    for number, options in enumerate([*slips, loose]):
+        (tmp_path / f"{number}.asg.yml").write_text(PLUGIN + options)
+    variables = {"CLUSTER": "dev", "AWS_DEFAULT_REGION": "eu-west-1", "ANSIBLE_INVENTORY_ENABLED": "auto"}
+    done = run_tool("ansible-inventory", "-i", tmp_path, "--graph", env=cloud.environment | variables)
+    assert set(re.findall(r"\|--([^@\s]+)", done.stdout)) == {cloud.instances("ci")[0]["PrivateIpAddress"]}
+    for said in slips.values():
+        assert said in " ".join(done.stdout.split())

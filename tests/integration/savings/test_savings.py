@@ -137,13 +137,13 @@ def test_the_playbook_reports_and_names_stay_text(sandbox, tmp_path):
     switch()
     sandbox.age(1800)
 
-    variables = "cluster_name=prod region= days=7 until= output_dir=out/prod"
+    variables = "cluster_name=prod region= days=7 last_day= output_dir=out/prod"
     shown = {"ANSIBLE_SHOW_CUSTOM_STATS": "true"}
     done = run_tool("ansible-playbook", "nodetide.autoscale.savings", "-e", variables, env=shown, cwd=tmp_path)
     assert done.returncode == 0, done.stdout
     assert re.search(rf"{re.escape(name)} +0\.01 +0\.03 +0\.04 +75\.0", done.stdout)
     stats = json.loads(re.search(r"RUN: (.*)", done.stdout)[1])["nodetide_savings"]
-    assert (stats["saved"], stats["currency"], stats["complete"]) == (0.03, "USD", True)
+    assert (stats["saved"], stats["currency"], stats["complete"], stats["gaps"]) == (0.03, "USD", True, 0)
     files = {path.suffix: path.read_text() for path in (tmp_path / "out/prod").iterdir()}
     assert {row["group"] for row in csv.DictReader(files[".csv"].splitlines())} == {f"'{name}"}
     assert f'group="{name}",currency="USD"}} 0.03\n' in files[".prom"]

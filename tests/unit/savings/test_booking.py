@@ -106,9 +106,9 @@ def test_time_before_the_ledger_is_a_gap_only_when_asked_for():
 
 def test_a_period_takes_its_own_days_alone():
     ledger = ledger_after(range(0, 3 * DAY, HOUR), [machine()], rates())
-    period = read_period({"since": " 2026-11-02\n", "until": "2026-11-02"}, ledger.through)
+    period = read_period({"first_day": " 2026-11-02\n", "last_day": "2026-11-02"}, ledger.through)
     assert money(result_of(ledger, period)["totals"]) == (0.72, 1.68, 2.40)
-    assert read_period({"days": " 1", "since": None, "until": "2026-11-02"}, ledger.through) == Period(
+    assert read_period({"days": " 1", "first_day": None, "last_day": "2026-11-02"}, ledger.through) == Period(
         period.start, period.end
     )
 
@@ -118,11 +118,11 @@ def test_a_period_takes_its_own_days_alone():
     [
         ({"days": 0}, "1 or more"),
         ({"days": 10**12}, "at most 400"),
-        ({"since": "01/02/2026"}, "year-month-day"),
-        ({"until": "0001-01-01"}, "year-month-day"),
-        ({"since": "2026-11-02"}, "after until or today"),
+        ({"first_day": "01/02/2026"}, "year-month-day"),
+        ({"last_day": "0001-01-01"}, "year-month-day"),
+        ({"first_day": "2026-11-02"}, "after last_day or today"),
     ],
 )
 def test_a_bad_period_is_refused(given, said):
     with pytest.raises(InputError, match=said):
-        read_period({"days": 30, "since": None, "until": None} | given, START)
+        read_period({"days": 30, "first_day": None, "last_day": None} | given, START)
