@@ -15,6 +15,7 @@ action_groups:
     - aws_doctor_info
     - cluster_autoscaler
     - openstack_doctor_info
+    - spot_cronjob
     - spot_savings_info
     - spot_switch
     - spot_watch
@@ -27,3 +28,7 @@ action_groups:
     - magnum_prerequisites
     - nova_server_group
     - openstack_doctor_info
+plugin_routing:
+  modules:
+    spot_watch:
+      action_plugin: nodetide.autoscale.spot_switch

@@ -14,9 +14,17 @@ options:
     type: str
     required: true
   state_namespace:
-    description: Namespace of the Lease that keeps two runs apart. All runners of a cluster must use the same.
+    description:
+      - Namespace of the Lease that keeps two runs apart, and of the savings ledger.
+      - All runners of a cluster must use the same.
     type: str
     default: kube-system
+  record_savings:
+    description:
+      - Whether to keep the ledger that M(nodetide.autoscale.spot_savings_info) reads. That counts as no change.
+      - Without it, a run that has nothing to do does not contact Kubernetes.
+    type: raw
+    default: true
   progress_file:
     description:
       - A file to which each step is appended as it happens.

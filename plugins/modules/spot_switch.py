@@ -24,6 +24,20 @@ options:
     description: Only say where each group belongs. Unlike check mode, this never reports a change.
     type: raw
     default: false
+  write_events:
+    description: With O(recommend_only), write a Kubernetes event for each group, as minion-manager's C(--events-only).
+    type: raw
+    default: false
+  event_namespace:
+    description: Namespace of those events. Read from E(EVENT_NAMESPACE) if not given.
+    type: str
+    default: default
+  notices:
+    description:
+      - EventBridge's interruption warnings and rebalance recommendations to act on, each a dict or JSON.
+      - For Event-Driven Ansible. M(nodetide.autoscale.spot_watch) reads them from a queue itself.
+    type: list
+    elements: raw
 extends_documentation_fragment:
   - nodetide.autoscale.spot
   - nodetide.autoscale.spot.policy
@@ -105,6 +119,12 @@ groups:
       description: What this run did, in words. In check mode, its first steps.
       type: list
       elements: str
+notices:
+  description: The notices that were news, about instances of the groups that are served.
+  returned: once the groups have been found
+  type: list
+  elements: dict
+  sample: [{instance_id: i-0123456789abcdef0, kind: interruption, time: "2026-01-01T12:00:00Z"}]
 """
 
 from ..module_utils._aws.options import aws_options

@@ -15,8 +15,17 @@ _REFRESH_UNDER_WAY = ("Pending", "InProgress", "Cancelling", "RollbackInProgress
 
 def instances_of(aws: Aws, group_names: Sequence[str]) -> Iterator[dict[str, Any]]:
     """Includes those that ended in about the last hour."""
-    for names in batches(group_names, 200):
-        filters = [{"Name": f"tag:{GROUP_TAG}", "Values": list(names)}]
+    return _instances(aws, f"tag:{GROUP_TAG}", group_names)
+
+
+def instances_by_id(aws: Aws, instance_ids: Sequence[str]) -> Iterator[dict[str, Any]]:
+    """By a filter, since an id that is unknown would otherwise fail the whole call."""
+    return _instances(aws, "instance-id", instance_ids)
+
+
+def _instances(aws: Aws, field: str, wanted: Sequence[str]) -> Iterator[dict[str, Any]]:
+    for batch in batches(wanted, 200):
+        filters = [{"Name": field, "Values": list(batch)}]
         yield from aws.items("ec2:DescribeInstances", "Reservations[].Instances[]", Filters=filters, MaxResults=1000)
 
 

@@ -36,7 +36,8 @@ class Lease:
         """Takes the Lease and keeps renewing it, or else returns who holds it."""
         other = self._claim(renewing=False)
         if other is None:
-            threading.Thread(target=self._keep_renewing, daemon=True).start()
+            self._released = threading.Event()
+            threading.Thread(target=self._keep_renewing, args=(self._released,), daemon=True).start()
         return other
 
     def confirm(self) -> None:
@@ -54,8 +55,8 @@ class Lease:
             if lease and lease["spec"].get("holderIdentity") == self._holder:
                 self._kube.replace(f"{self._folder}/{self._name}", {**lease, "spec": {}})
 
-    def _keep_renewing(self) -> None:
-        while not self._released.wait(_RENEW_EVERY):
+    def _keep_renewing(self, released: threading.Event) -> None:
+        while not released.wait(_RENEW_EVERY):
             with contextlib.suppress(ServiceError):  # `confirm` finds out
                 if self._claim(renewing=True):
                     return

@@ -173,6 +173,9 @@ class Batch:
             if not instance.node.unschedulable and instance.id not in self._situation.run.given_up:
                 return self._cordon([instance])
 
+        held, newest = mix.zone_units(self._group), max(self._group.instances, key=lambda each: each.launched)
+        if mix.zones_uneven(self._group) and held[newest.zone] == max(held.values()):
+            draft.note(evening=0)  # AWS cannot launch in the emptier zones
         spare = self._choose_spares()
         if spare.chosen:
             return self._cordon(spare.chosen)

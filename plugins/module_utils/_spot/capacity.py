@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from .model import SPOT, Group, Launch, units
+from .model import ON_DEMAND, Group, Launch, units
 from .reasons import Code, Reason
 from .state import State
 
@@ -57,8 +57,8 @@ def _shortage(group: Group, state: State, now: float, known_until: float) -> Rea
     failures = [launch for launch in group.launches if launch.time >= known_until and lacks_spot(launch)]
     if not failures:
         return None
-    spot_ids = {instance.id for instance in group.instances if instance.market in (SPOT, None)}
-    last_success = max((launch.time for launch in group.launches if launch.instance_id in spot_ids), default=-1)
+    successes = [launch.time for launch in group.launches if not launch.failure and launch.market != ON_DEMAND]
+    last_success = max(successes, default=-1)
     failures = sorted((launch for launch in failures if launch.time > last_success), key=lambda launch: launch.time)
     missing = group.desired - units(each for each in group.instances if each.noticed_at is None)
     if not failures or (missing <= 0 and now - failures[-1].time > SHORTAGE_MEMORY):

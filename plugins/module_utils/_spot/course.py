@@ -46,6 +46,12 @@ class Course:
         waits = self.plan.status == "in_progress" and not self.plan.progress.for_next_run and not self.error
         return waits or bool(self.plan.steps) or self.lagging
 
+    def try_again(self) -> None:
+        """A watch outlasts what made the group fail."""
+        if self.error:
+            self.error, self._failures = None, 0
+            self._planned = replace(self._planned, now=0)
+
     def replan(self, sighting: Sighting, situation: Situation) -> None:
         self.lagging = not all(
             step.shows_in(situation.group) for step, at in self._written.values() if time.monotonic() - at < READ_LAG

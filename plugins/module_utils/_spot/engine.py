@@ -10,10 +10,12 @@ from functools import cache
 
 from .._aws.client import Aws
 from .._core.errors import NodetideError, ServiceError
+from . import minion, notices
 from .applier import Applier
 from .cluster import Cluster, restraint_from
 from .course import Course
 from .model import Node, Run, Situation
+from .notices import Notice
 from .observer import Observer, Sighting
 from .reasons import Code, Reason
 from .settings import Settings
@@ -29,16 +31,30 @@ class Engine:
     def __init__(self, aws: Aws, settings: Settings, say: Callable[[str], None], *, resident: bool = False) -> None:
         self.observer = Observer(aws, settings.cluster, settings.policy, settings.given_prices)
         self.courses: dict[str, Course] = {}
-        self._aws, self._settings, self._say = aws, settings, say
+        self.aws, self.settings, self._say = aws, settings, say
         self._run = Run(started=time.time(), resident=resident)
         self._cluster: Cluster | None = None
 
     @property
     def cluster(self) -> Cluster:
         if self._cluster is None:
-            settings = self._settings
-            self._cluster = Cluster(settings.kubernetes, settings.namespace, settings.cluster, self._aws.region)
+            settings = self.settings
+            self._cluster = Cluster(settings.kubernetes, settings.namespace, settings.cluster, self.aws.region)
         return self._cluster
+
+    def take_notices(self, heard: Sequence[Notice], *, write: bool) -> list[Notice]:
+        """Returns those that concern us. Needs no Lease, and may be called from another thread."""
+        taken = notices.concerning(self.aws, self.settings.cluster, heard)
+        if write:
+            notices.mark(self.aws, taken)
+        self.observer.remember(taken)
+        for notice in taken:
+            self._say(f"AWS has sent a notice about {notice.instance_id}.")
+        return taken
+
+    def try_again(self) -> None:
+        for course in self.courses.values():
+            course.try_again()
 
     def survey(self) -> bool:
         """A first look, at AWS alone. Whether any group has work, which is when Kubernetes is needed."""
@@ -90,7 +106,7 @@ class Engine:
         self._plan_all(sightings, nodes, current)
 
         def apply(course: Course) -> bool:
-            applier = Applier(self._aws, None if current else self.cluster.kube, course.sighting)
+            applier = Applier(self.aws, None if current else self.cluster.kube, course.sighting)
             return course.apply(applier, (lambda: None) if current else self.cluster.lease.confirm)
 
         with ThreadPoolExecutor(_WORKERS) as pool:
@@ -99,6 +115,8 @@ class Engine:
 
     def _restraint(self, *, take_lease: bool) -> Reason | None:
         try:
+            if rival := minion.at_work(self.cluster.kube, self.settings.cluster):
+                return rival
             holder = self.cluster.lease.acquire() if take_lease else self.cluster.lease.other_holder()
         except NodetideError as error:
             return restraint_from(error)
@@ -116,7 +134,7 @@ class Engine:
 
     def _plan_all(self, sightings: Sequence[Sighting], nodes: Mapping[str, Node], restraint: Reason | None) -> None:
         now = time.time()
-        restraint = restraint or _other_cluster(sightings, nodes, now, self._settings.policy.ready_timeout)
+        restraint = restraint or _other_cluster(sightings, nodes, now, self.settings.policy.ready_timeout)
         busy = {
             name for name, course in self.courses.items() if course.busy or course.plan.progress.obstacle is _UNSEEN
         }

@@ -69,8 +69,8 @@ class Launch:
     """A scaling activity that brought an instance, or failed to."""
 
     time: float
-    instance_id: str = ""
     failure: str = ""
+    market: Market | None = None  # None: EC2 does not list the instance
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from .._aws import fleet, templates
@@ -16,6 +16,7 @@ from .._core.errors import InputError
 from . import capacity, eligibility, launch_source, pricing, snapshot, state, tags
 from .launch_source import Raw
 from .model import SPOT, Group, Launch, Node, Quote
+from .notices import Notice
 from .policy import Policy
 from .price_book import fetch_prices
 from .reasons import Code, Reason
@@ -24,6 +25,7 @@ from .snapshot import Machine
 # Twice the memory of a shortage, for a group that is still short and whose retries AWS has slowed down.
 _ACTIVITY_WINDOW = 2 * capacity.SHORTAGE_MEMORY
 _PRICES_KEEP = 600
+_TAG_LAG = 300
 _NOT_TAGGED = Reason(Code.NOT_TAGGED, f"It is left alone. Tag it {tags.MARKET}=auto to have it switched.")
 
 
@@ -58,7 +60,8 @@ class Observer:
         self._templates: dict[str, Raw] = {}
         self.prices = pricing.Prices()
         self._priced: set[str] = set()
-        self._priced_at = 0.0
+        self._priced_at = self.looked_at = 0.0
+        self._notices: list[Notice] = []
 
     def look(self) -> list[Sighting]:
         raws = {raw["AutoScalingGroupName"]: raw for raw in cluster_groups(self._aws, self._cluster)}
@@ -68,15 +71,25 @@ class Observer:
         types = {raw["AutoScalingGroupName"]: self._types(raw) for raw in served}
         running = {member["InstanceType"] for raw in served for member in raw["Instances"] if "InstanceType" in member}
 
+        self.looked_at = time.time()
+        since = self.looked_at - _ACTIVITY_WINDOW
         with ThreadPoolExecutor(2) as pool:
             listing = pool.submit(self._machines, list(raws))
-            history = pool.submit(self._launches) if served else None
+            history = pool.submit(list, fleet.activities_since(self._aws, since) if served else ())
             self._fetch_prices(running.union(*types.values()))
-        machines, launches = listing.result(), history.result() if history else {}
+        machines, launches = listing.result(), defaultdict(list)
+        for activity in history.result():
+            name = activity["AutoScalingGroupName"]
+            if launch := snapshot.read_launch(activity, machines.get(name, {})):
+                launches[name].append(launch)
         return [
             self._sighting(raw, readings[name], machines.get(name, {}), launches.get(name, []), types.get(name))
             for name, raw in raws.items()
         ]
+
+    def remember(self, notices: Iterable[Notice]) -> None:
+        """EC2 can take seconds to list a new tag, and a notice cannot wait for that."""
+        self._notices = [*(each for each in self._notices if time.time() - each.time < _TAG_LAG), *notices]
 
     def hindrance(self, sighting: Sighting) -> Reason | None:
         """What is only worth a call of its own for a group that is about to change."""
@@ -125,15 +138,16 @@ class Observer:
     def _machines(self, names: Sequence[str]) -> dict[str, dict[str, Machine]]:
         by_group: dict[str, dict[str, Machine]] = defaultdict(dict)
         for machine in map(snapshot.read_machine, fleet.instances_of(self._aws, names)):
-            by_group[machine.group][machine.id] = machine
+            by_group[machine.group][machine.id] = self._with_notices(machine)
         return by_group
 
-    def _launches(self) -> dict[str, list[Launch]]:
-        by_group = defaultdict(list)
-        for activity in fleet.activities_since(self._aws, time.time() - _ACTIVITY_WINDOW):
-            if launch := snapshot.read_launch(activity):
-                by_group[activity["AutoScalingGroupName"]].append(launch)
-        return by_group
+    def _with_notices(self, machine: Machine) -> Machine:
+        for notice in self._notices:
+            if notice.instance_id == machine.id and notice.tag == tags.REBALANCE:
+                machine = replace(machine, at_risk=True)
+            elif notice.instance_id == machine.id:
+                machine = replace(machine, noticed_at=machine.noticed_at or notice.time)
+        return machine
 
     def _fetch_configurations(self, raws: Sequence[RawGroup]) -> None:
         names = {raw["LaunchConfigurationName"] for raw in raws if raw.get("LaunchConfigurationName")}

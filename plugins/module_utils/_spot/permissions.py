@@ -1,10 +1,11 @@
-"""All that the switch needs from IAM and from Kubernetes. The docs and the modules that grant it come from here."""
+"""All that the switch and the watch need from IAM. The docs and the module that grants it come from here."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from .._core.errors import InputError
+from .._queue.naming import queue_name
 from .tags import GUARDED, INTERRUPTION, REBALANCE
 
 _READS = [
@@ -72,6 +73,11 @@ def runner_policy(cluster: str, partition: str, node_roles: tuple[str, ...] = ("
             ["iam:PassRole"],
             [f"arn:{partition}:iam::*:role/{role}" for role in node_roles],
             {"StringLike": {"iam:PassedToService": "ec2.amazonaws.com*"}},
+        ),
+        _allow(
+            "ReadNotices",
+            ["sqs:DeleteMessage", "sqs:GetQueueUrl", "sqs:ReceiveMessage"],
+            f"arn:{partition}:sqs:*:*:{queue_name(cluster)}",
         ),
     ]
     return {"Version": "2012-10-17", "Statement": statements}

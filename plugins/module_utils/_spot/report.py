@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from .._core.runner import Outcome
+from .._core.times import stamp
 from .course import Course
+from .engine import Engine
 from .model import ON_DEMAND, SPOT, Group, market_at
+from .notices import Notice
 from .pricing import Prices
 from .steps import SaveState, Terminate
 
 
-def outcome(
-    courses: Iterable[Course], prices: Prices, warn: Callable[[str], None], *, planned: bool, failure: str = ""
-) -> Outcome:
+def outcome(engine: Engine, warn: Callable[[str], None], *, planned: bool, failure: str) -> Outcome:
     """`planned`: nothing was applied, so the result tells what would be."""
     groups, before, after, failures = [], {}, {}, [failure] if failure else []
     changed = False
-    for course in courses:
-        entry = _entry(course, prices, planned=planned)
+    for course in engine.courses.values():
+        entry = _entry(course, engine.observer.prices, planned=planned)
         groups.append(entry)
         for warning in course.sighting.warnings:
             warn(f"{entry['name']}: {warning}")
@@ -33,6 +35,14 @@ def outcome(
             after[entry["name"]] = _foreseen(course) if planned else _shape(course.group)
     more = f" And {len(failures) - 3} more: see groups." if len(failures) > 3 else ""
     return Outcome({"groups": groups}, changed, before, after, " ".join(failures[:3]) + more)
+
+
+def with_notices(result: Outcome, notices: Sequence[Notice]) -> Outcome:
+    listed = [
+        {"instance_id": each.instance_id, "kind": each.tag.removeprefix("nodetide/"), "time": stamp(each.time)}
+        for each in notices
+    ]
+    return replace(result, values={**result.values, "notices": listed}, changed=result.changed or bool(listed))
 
 
 def _entry(course: Course, prices: Prices, *, planned: bool) -> dict[str, Any]:

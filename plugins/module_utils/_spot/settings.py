@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from ansible.module_utils.basic import env_fallback
+
 from .._core import values
 from .._core.runner import ArgumentSpec, Params
 from .policy import Policy, parse_limit
@@ -28,6 +30,7 @@ def cluster_options() -> ArgumentSpec:
         **policy_options(),
         "on_demand_prices": {"type": "dict"},
         "state_namespace": {"default": "kube-system"},
+        "record_savings": {"type": "raw", "default": True},
         "progress_file": {"type": "path"},
     }
 
@@ -37,6 +40,18 @@ def switch_options() -> ArgumentSpec:
         **cluster_options(),
         "timeout": {"type": "raw", "default": 900},
         "recommend_only": {"type": "raw", "default": False},
+        "write_events": {"type": "raw", "default": False},
+        "event_namespace": {"default": "default", "fallback": (env_fallback, ["EVENT_NAMESPACE"])},
+        "notices": {"type": "list", "elements": "raw"},
+    }
+
+
+def watch_options() -> ArgumentSpec:
+    return {
+        **cluster_options(),
+        "queue": {},
+        "duration": {"type": "raw", "default": 3600},
+        "rebalance": {"type": "raw", "default": False},
     }
 
 
@@ -64,6 +79,7 @@ class Settings:
     policy: Policy
     given_prices: Mapping[str, float]
     namespace: str
+    record_savings: bool
     kubernetes: Params
 
 
@@ -73,5 +89,6 @@ def read_settings(params: Params) -> Settings:
         policy=read_policy(params),
         given_prices=parse_given_prices(params["on_demand_prices"]),
         namespace=values.dns_label(params["state_namespace"], "state_namespace"),
+        record_savings=values.boolean(params["record_savings"], "record_savings"),
         kubernetes=params["kubernetes"],
     )

@@ -50,7 +50,7 @@ class Machine:
 def read_machine(raw: Mapping[str, Any]) -> Machine:
     marks = tags_of(raw)
     ended = _ENDED_AT.search(raw.get("StateTransitionReason", ""))
-    running = raw["State"]["Name"] not in ("shutting-down", "terminated")
+    running = raw["State"]["Name"] in ("pending", "running")
     return Machine(
         id=raw["InstanceId"],
         group=marks.get(GROUP_TAG, ""),
@@ -67,7 +67,7 @@ def read_machine(raw: Mapping[str, Any]) -> Machine:
     )
 
 
-def read_launch(activity: Mapping[str, Any]) -> Launch | None:
+def read_launch(activity: Mapping[str, Any], machines: Mapping[str, Machine]) -> Launch | None:
     description = activity.get("Description", "")
     if not description.startswith("Launching a new EC2 instance"):
         return None
@@ -75,7 +75,9 @@ def read_launch(activity: Mapping[str, Any]) -> Launch | None:
     if activity["StatusCode"] == "Failed":
         return Launch(time, failure=activity.get("StatusMessage") or description)
     launched = re.search(r"i-[0-9a-f]+", description)
-    return Launch(time, launched[0]) if launched and activity["StatusCode"] != "Cancelled" else None
+    if not launched or activity["StatusCode"] == "Cancelled":
+        return None
+    return Launch(time, market=machines[launched[0]].market if launched[0] in machines else None)
 
 
 def read_nodes(nodes: Iterable[Json]) -> dict[str, Node]:

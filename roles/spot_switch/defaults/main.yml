@@ -11,3 +11,7 @@ spot_switch_timeout: 900
 spot_switch_recommend_only: false
 spot_switch_on_demand_prices: {}
 spot_switch_state_namespace: kube-system
+spot_switch_record_savings: true
+spot_switch_write_events: false
+spot_switch_event_namespace: ""
+spot_switch_notices: []

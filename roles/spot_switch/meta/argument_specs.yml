@@ -1,7 +1,7 @@
 ---
 argument_specs:
   main:
-    short_description: Move a cluster's Auto Scaling groups between spot and on-demand
+    short_description: Switch node groups
     description:
       - Runs M(nodetide.autoscale.spot_switch) and prints a table of the groups, also when the task fails.
       - Each variable is the module's option of the same name. The result is in C(spot_switch_result).
@@ -58,3 +58,20 @@ argument_specs:
         description: Namespace of the Lease that keeps two runs apart.
         type: str
         default: kube-system
+      spot_switch_record_savings:
+        description: Whether to keep the savings ledger.
+        type: raw
+        default: true
+      spot_switch_write_events:
+        description: When only recommending, write minion-manager's Kubernetes events.
+        type: raw
+        default: false
+      spot_switch_event_namespace:
+        description: Namespace of those events. If empty, E(EVENT_NAMESPACE) or else V(default).
+        type: str
+        default: ""
+      spot_switch_notices:
+        description: EventBridge's interruption warnings and rebalance recommendations to act on.
+        type: list
+        elements: raw
+        default: []

@@ -16,9 +16,22 @@
         recommend_only: "{{ spot_switch_recommend_only }}"
         on_demand_prices: "{{ spot_switch_on_demand_prices }}"
         state_namespace: "{{ spot_switch_state_namespace }}"
+        record_savings: "{{ spot_switch_record_savings }}"
+        write_events: "{{ spot_switch_write_events }}"
+        event_namespace: "{{ spot_switch_event_namespace or omit }}"
+        notices: "{{ spot_switch_notices }}"
       register: spot_switch_result
   always:
     - name: Show where the groups stand
       ansible.builtin.debug:
         msg: "{{ spot_switch_result.groups | nodetide.autoscale.spot_table }}"
+      when: spot_switch_result.groups is defined
+
+    - name: Publish the result
+      ansible.builtin.set_stats:
+        aggregate: false
+        data:
+          nodetide_switch:
+            changed: "{{ spot_switch_result is changed }}"
+            groups: "{{ spot_switch_result.groups }}"
       when: spot_switch_result.groups is defined

@@ -79,7 +79,7 @@ def test_it_breaks_no_rule_and_converges(seed):
     assert world.desired == world.wanted
     assert (world.maximum, world.suspended) == (world.owners_maximum, world.owners_suspended)
     for each in world.instances.values():
-        assert not (each.node.unschedulable or each.node.pinned)
+        assert (each.node.unschedulable, each.node.pinned) == (False, False)
         assert exposed or not (each.protected or each.guarded)
     if wish and world.weights == (1,):
         assert world.units("on-demand") == world.target("on-demand")

@@ -92,7 +92,7 @@ class World:
         zone = min(self.dice.sample(self.zones, len(self.zones)), key=held.__getitem__)
         name, weight = f"i-{next(self.ids):x}", self.dice.choice(self.weights)
         self.instances[name] = Instance(name, "m5.large", zone, market, self.now, weight, in_service=False)
-        self.launches.append(Launch(self.now, name))
+        self.launches.append(Launch(self.now, market=market))
         return True
 
     def zone_units(self):

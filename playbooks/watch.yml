@@ -1,0 +1,42 @@
+---
+- name: Watch for spot interruptions
+  hosts: localhost
+  gather_facts: false
+  vars:
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"
+  tasks:
+    - name: Watch, and report even a failure
+      block:
+        - name: Act on notices, and switch in between
+          nodetide.autoscale.spot_watch:
+            cluster_name: "{{ cluster_name | default('') }}"
+            region: "{{ region | default(omit, true) }}"
+            profile: "{{ profile | default(omit, true) }}"
+            kubernetes: "{{ kubernetes | default(omit, true) }}"
+            queue: "{{ queue | default(omit) }}"
+            duration: "{{ duration | default(omit) }}"
+            rebalance: "{{ rebalance | default(omit) }}"
+            threshold: "{{ threshold | default(omit) }}"
+            max_simultaneous: "{{ max_simultaneous | default(omit) }}"
+            pause: "{{ pause | default(omit) }}"
+            drain_timeout: "{{ drain_timeout | default(omit) }}"
+            ready_timeout: "{{ ready_timeout | default(omit) }}"
+            on_demand_prices: "{{ on_demand_prices | default(omit, true) }}"
+            state_namespace: "{{ state_namespace | default(omit) }}"
+            record_savings: "{{ record_savings | default(omit) }}"
+          register: spot_watch_result
+      always:
+        - name: Show where the groups stand
+          ansible.builtin.debug:
+            msg: "{{ spot_watch_result.groups | nodetide.autoscale.spot_table }}"
+          when: spot_watch_result.groups is defined
+
+        - name: Publish the result
+          ansible.builtin.set_stats:
+            aggregate: false
+            data:
+              nodetide_watch:
+                changed: "{{ spot_watch_result is changed }}"
+                groups: "{{ spot_watch_result.groups }}"
+                notices: "{{ spot_watch_result.notices }}"
+          when: spot_watch_result.groups is defined

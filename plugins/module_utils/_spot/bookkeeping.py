@@ -1,0 +1,32 @@
+"""Hands what a run has seen to the savings ledger."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from .._core.errors import NodetideError
+from .._savings.recording import record
+from .engine import Engine
+from .reasons import Code
+
+
+def keep_ledger(engine: Engine, warn: Callable[[str], None]) -> None:
+    """Trouble with the ledger leaves a gap in it, and is no reason to fail a switch."""
+    settings, courses = engine.settings, engine.courses.values()
+    obstacles = {course.plan.progress.obstacle.code for course in courses if course.plan.progress.obstacle}
+    if not settings.record_savings or obstacles & {Code.LEASE_HELD, Code.KUBERNETES_UNREACHABLE}:
+        return
+    machines = [machine for course in courses for machine in course.sighting.machines.values()]
+    prices = {**engine.observer.prices.on_demand, **settings.given_prices}
+    try:
+        record(
+            engine.aws,
+            engine.cluster.kube,
+            settings.namespace,
+            settings.cluster,
+            machines,
+            prices,
+            engine.observer.looked_at,
+        )
+    except NodetideError as error:
+        warn(f"Savings were not recorded. {error}")

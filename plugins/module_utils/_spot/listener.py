@@ -1,0 +1,53 @@
+"""Reads the queue in a thread of its own, so that a notice never waits for a drain."""
+
+from __future__ import annotations
+
+import math
+import threading
+import time
+from collections.abc import Callable
+
+from .._aws import notices as queue_api
+from .._aws.client import Aws
+from .._core.errors import NodetideError, ServiceError
+from .notices import Notice
+
+_AFTER_A_FAULT = 2
+
+
+class Listener(threading.Thread):
+    def __init__(
+        self,
+        aws: Aws,
+        url: str,
+        deadline: float,
+        take: Callable[[list[str]], list[Notice]],
+        warn: Callable[[str], None],
+    ) -> None:
+        super().__init__(daemon=True)
+        self._aws, self._url, self._deadline, self._take, self._warn = aws, url, deadline, take, warn
+        self.news = threading.Event()
+        self.heard: list[Notice] = []
+        self.failure = ""
+
+    def run(self) -> None:
+        while (left := self._deadline - time.monotonic()) > 0 and not self.failure:
+            try:
+                self._listen(min(queue_api.LONGEST_POLL, math.ceil(left)))
+            except NodetideError as error:
+                if isinstance(error, ServiceError) and error.transient:
+                    self._warn(str(error))
+                    time.sleep(_AFTER_A_FAULT)
+                else:
+                    self.failure = str(error)
+                    self.news.set()
+
+    def _listen(self, seconds: int) -> None:
+        messages = queue_api.receive(self._aws, self._url, seconds)
+        if not messages:
+            return
+        if taken := self._take([body for body, _ in messages]):
+            self.heard += taken
+            self.news.set()
+        # Only now: until the instance is tagged, the queue is what remembers.
+        queue_api.delete(self._aws, self._url, [receipt for _, receipt in messages])

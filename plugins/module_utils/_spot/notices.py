@@ -1,0 +1,87 @@
+"""Turns EventBridge's notices into tags on the instances, where whichever run holds the Lease finds them."""
+
+from __future__ import annotations
+
+import json
+import re
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from .._aws import fleet
+from .._aws.client import Aws
+from .._aws.groups import clusters_of, describe_groups, tags_of
+from .._core import times
+from . import eligibility, snapshot, tags
+from .model import SPOT
+from .policy import Policy
+
+_KINDS = {
+    "EC2 Spot Instance Interruption Warning": tags.INTERRUPTION,
+    "EC2 Instance Rebalance Recommendation": tags.REBALANCE,
+}
+
+
+@dataclass(frozen=True)
+class Notice:
+    instance_id: str
+    tag: str
+    time: float
+
+
+def read_notices(events: Iterable[object], warn: Callable[[str], None], *, rebalance: bool) -> list[Notice]:
+    """An event is a dict, or that as JSON. What is no notice is dropped with a warning that does not quote it."""
+    notices: dict[tuple[str, str], Notice] = {}
+    for event in events:
+        notice = _read(event)
+        if notice is None:
+            warn("A message was dropped: it is not an EC2 interruption warning or rebalance recommendation in JSON.")
+        elif rebalance or notice.tag == tags.INTERRUPTION:
+            notices.setdefault((notice.instance_id, notice.tag), notice)
+    return list(notices.values())
+
+
+def _read(event: object) -> Notice | None:
+    try:
+        document = json.loads(event) if isinstance(event, str) else event
+    except (ValueError, RecursionError):
+        return None
+    match document:
+        case {"detail-type": str(kind), "detail": {"instance-id": str(instance_id)}, **rest} if kind in _KINDS:
+            now = time.time()
+            if re.fullmatch(r"i-[0-9a-f]{8,17}", instance_id):
+                return Notice(instance_id, _KINDS[kind], min(now, times.moment_or(str(rest.get("time")), now)))
+    return None
+
+
+def concerning(aws: Aws, cluster: str, notices: Sequence[Notice]) -> list[Notice]:
+    """Those that are news, about a running spot instance of a group that we serve."""
+    found = fleet.instances_by_id(aws, sorted({notice.instance_id for notice in notices}))
+    machines = {each.id: each for each in map(snapshot.read_machine, found) if each.running and each.market == SPOT}
+    served = {name for name in {machine.group for machine in machines.values()} if name and _serves(aws, cluster, name)}
+    return [
+        notice
+        for notice in notices
+        if (machine := machines.get(notice.instance_id))
+        and machine.group in served
+        and machine.noticed_at is None
+        and not (notice.tag == tags.REBALANCE and machine.at_risk)
+    ]
+
+
+def _serves(aws: Aws, cluster: str, name: str) -> bool:
+    return any(
+        cluster in clusters_of(tags_of(group))
+        and tags.read_tags(tags_of(group), Policy()).policy.wish
+        and not eligibility.obstacle(group)
+        for group in describe_groups(aws, AutoScalingGroupNames=[name])
+    )
+
+
+def mark(aws: Aws, notices: Iterable[Notice]) -> None:
+    alike = defaultdict(list)
+    for notice in notices:
+        alike[notice.tag, times.stamp(notice.time)].append(notice.instance_id)
+    for (key, value), instance_ids in alike.items():
+        fleet.tag_instances(aws, instance_ids, key, value)

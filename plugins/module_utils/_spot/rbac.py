@@ -1,0 +1,43 @@
+"""All that the switch and the watch need from Kubernetes. The docs and the role that grants it come from here."""
+
+from __future__ import annotations
+
+from .._kube.client import Json
+from .cluster import object_name
+
+_API = "rbac.authorization.k8s.io"
+
+
+def runner_rbac(cluster: str, region: str, state_namespace: str, account_namespace: str, account: str) -> list[Json]:
+    name = object_name("spot", cluster, region)
+    everywhere = [
+        _rule("", "nodes", ["list", "patch"]),
+        _rule("", "pods", ["list"]),
+        _rule("", "pods/eviction", ["create"]),
+        _rule("policy", "poddisruptionbudgets", ["list"]),
+        _rule("apps", "deployments", ["list"]),  # to find minion-manager
+    ]
+    # `create` cannot be limited to a name.
+    own_objects = [
+        _rule("coordination.k8s.io", "leases", ["create"]),
+        _rule("coordination.k8s.io", "leases", ["get", "update"], name),
+        _rule("", "configmaps", ["create"]),
+        _rule("", "configmaps", ["get", "update"], object_name("savings", cluster, region)),
+    ]
+    subjects = [{"kind": "ServiceAccount", "name": account, "namespace": account_namespace}]
+    manifests = []
+    for kind, metadata, rules in (
+        ("ClusterRole", {"name": name}, everywhere),
+        ("Role", {"name": name, "namespace": state_namespace}, own_objects),
+    ):
+        binding = {"roleRef": {"apiGroup": _API, "kind": kind, "name": name}, "subjects": list(map(dict, subjects))}
+        manifests += [
+            {"apiVersion": f"{_API}/v1", "kind": kind, "metadata": dict(metadata), "rules": rules},
+            {"apiVersion": f"{_API}/v1", "kind": f"{kind}Binding", "metadata": dict(metadata), **binding},
+        ]
+    return manifests
+
+
+def _rule(group: str, resource: str, verbs: list[str], name: str = "") -> Json:
+    rule: Json = {"apiGroups": [group], "resources": [resource], "verbs": verbs}
+    return rule | {"resourceNames": [name]} if name else rule

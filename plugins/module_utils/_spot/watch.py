@@ -1,0 +1,92 @@
+"""The action of the module spot_watch: a switch each minute, and one at once on each notice."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import replace
+from functools import cache
+
+from .._aws.client import Aws
+from .._aws.notices import queue_url
+from .._core import values
+from .._core.errors import NodetideError, ServiceError
+from .._core.runner import Outcome, Request
+from .._queue.naming import queue_name
+from . import notices, report
+from .bookkeeping import keep_ledger
+from .engine import Engine
+from .listener import Listener
+from .progress import progress_to
+from .reasons import Code
+from .settings import read_settings, watch_options, with_defaults
+
+PASS_EVERY = 60
+RETRY_AFTER = 3
+RECORD_EVERY = 300
+_SOON_OVER = (Code.LEASE_HELD, Code.KUBERNETES_UNREACHABLE)
+
+
+def watch(request: Request) -> Outcome:
+    params = with_defaults(request.params, watch_options())
+    settings = read_settings(params)
+    deadline = time.monotonic() + values.seconds(params["duration"], "duration", least=1)
+    rebalance = values.boolean(params["rebalance"], "rebalance")
+    aws = Aws(params)
+    url = queue_url(aws, values.text(params["queue"] or queue_name(settings.cluster)))
+
+    with progress_to(params["progress_file"]) as say:
+        engine = Engine(aws, settings, say, resident=True)
+
+        @cache
+        def warn_once(message: str) -> None:
+            say(message)
+            request.warn(message)
+
+        def take(events: list[str]) -> list[notices.Notice]:
+            return engine.take_notices(notices.read_notices(events, warn_once, rebalance=rebalance), write=True)
+
+        listener = Listener(aws, url, deadline, take, warn_once)
+        has_work, failure = engine.survey(), ""
+        if not request.check_mode:
+            listener.start()
+            try:
+                _keep_watch(engine, listener, deadline, replace(request, warn=warn_once), has_work=has_work)
+                listener.join()  # what it has received by now is tagged for the next run
+            except NodetideError as error:
+                failure = str(error)
+        elif has_work:
+            engine.preview()  # receiving would hide messages from a real watch
+
+    outcome = report.outcome(engine, request.warn, planned=request.check_mode, failure=failure or listener.failure)
+    return report.with_notices(outcome, listener.heard)
+
+
+def _keep_watch(engine: Engine, listener: Listener, deadline: float, request: Request, *, has_work: bool) -> None:
+    def wait(seconds: float) -> bool:
+        woken = listener.news.wait(seconds)
+        if woken:
+            listener.news.clear()
+            engine.try_again()
+        return woken
+
+    recorded = -float("inf")
+    while not listener.failure:
+        pause = PASS_EVERY
+        try:
+            if has_work or engine.survey():
+                engine.work(deadline, wait)
+            if time.monotonic() - recorded > RECORD_EVERY:
+                keep_ledger(engine, request.warn)
+                recorded = time.monotonic()
+        except NodetideError as error:
+            if isinstance(error, ServiceError) and not error.transient:
+                raise
+            request.warn(str(error))
+            pause = RETRY_AFTER
+        obstacles = [course.plan.progress.obstacle for course in engine.courses.values() if course.plan.to_replace]
+        if any(obstacle and obstacle.code in _SOON_OVER for obstacle in obstacles):
+            pause = RETRY_AFTER
+        has_work = wait(min(pause, max(0, deadline - time.monotonic())))
+        if not has_work and time.monotonic() >= deadline:
+            return
+        engine.try_again()
