@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from tests.integration.aws_autoscaler import faults
@@ -44,8 +46,9 @@ def codes(found):
 
 def cure(sandbox, code, *words):
     """This is the only error or warning, which also shows that the fix before it has worked. Pastes its fix."""
-    found = problems()
-    assert codes(found) == [code], found
+    deadline = time.monotonic() + 30  # the API server's caches follow a change with a delay
+    while codes(found := problems()) != [code]:
+        assert time.monotonic() < deadline, found
     assert not [word for word in words if word not in " ".join(found[0].values())], found
     paste(found[0]["fix"])
     settle(sandbox)
@@ -145,6 +148,7 @@ def test_faults_whose_cure_takes_a_decision(sandbox):
     assert not [
         said for said in ("ami-0123", "guard", "no node came", "label/pool=gpu", "warm pool") if said not in causes
     ]
+    assert "explicitDeny" in paste(found[2]["fix"])
 
 
 def test_a_denied_read_is_never_a_pass_nor_a_failure(sandbox):

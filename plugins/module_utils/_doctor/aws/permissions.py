@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ..._autoscaler import flags, tag_keys
@@ -39,13 +39,15 @@ class PermissionCheck:
     """Those that this installation scales."""
 
     def examine(self, exam: Examination, identity: Identity) -> None:
-        by_hand = self.scene.cli(
-            "iam simulate-principal-policy", policy_source_arn=identity.role_arn, action_names=self._reads()
-        )
-        subject = f"Permissions of role {identity.role_name}"
-        exam.add(exam.read(subject, by_hand, lambda: list(self._check(identity, by_hand))) or ())
+        subject, fix = f"Permissions of role {identity.role_name}", self._by_hand(identity, self._reads())
+        exam.add(exam.read(subject, fix, lambda: list(self._check(identity))) or ())
 
-    def _check(self, identity: Identity, by_hand: str) -> Iterator[Finding]:
+    def _by_hand(self, identity: Identity, actions: Iterable[str]) -> str:
+        """The simulation, whose output points at the statements that decide."""
+        operation = "iam simulate-principal-policy"
+        return self.scene.cli(operation, policy_source_arn=identity.role_arn, action_names=sorted(set(actions)))
+
+    def _check(self, identity: Identity) -> Iterator[Finding]:
         subject, arn = f"Role {identity.role_name}", identity.role_arn
         verdicts = iam.simulate(self.aws, arn, self._reads(), ["*"], self._context())
         if node_groups := self._node_group_arns():
@@ -55,16 +57,17 @@ class PermissionCheck:
             verdicts += self._simulate_writes(arn, groups)
         if rest := [group.name for groups in alike[_MOST_TAG_SETS:] for group in groups]:
             cause = f"Not checked: whether it may scale {some(rest)}. Its policies tell too many groups apart by tag."
-            yield NOT_CHECKED.about(subject, cause, by_hand)
+            yield NOT_CHECKED.about(subject, cause, self._by_hand(identity, documents.WRITES))
 
         refused = [verdict for verdict in verdicts if verdict.decision != "allowed"]
         if unsure := [verdict for verdict in refused if _unknowns(verdict)]:
             keys = some(sorted({key for verdict in unsure for key in _unknowns(verdict)}))
             cause = f"Not checked: {self._listed(unsure)}. The simulator says no, but cannot judge {keys}."
-            yield NOT_CHECKED.about(subject, cause, by_hand)
+            yield NOT_CHECKED.about(subject, cause, self._by_hand(identity, (one.action for one in unsure)))
         if blocked := [verdict for verdict in refused if verdict.blocked_by and verdict not in unsure]:
             cause = f"{self._listed(blocked)} is forbidden by {some(sorted({one.blocked_by for one in blocked}))}."
-            yield BLOCKED.about(subject, f"{cause} No Allow can outweigh that.", by_hand)
+            fix = self._by_hand(identity, (one.action for one in blocked))
+            yield BLOCKED.about(subject, f"{cause} No Allow can outweigh that.", fix)
         if missing := [verdict for verdict in refused if not verdict.blocked_by and verdict not in unsure]:
             cause = f"The role {identity.role_name}, which {identity.origin}, may not {self._listed(missing)}."
             fix = self.scene.cli.put_policy(identity.role_name, self.scene.cluster, self._policy())
