@@ -58,7 +58,7 @@ def _matches(demand: Json, value: str | None) -> bool:
             return False
         return int(value) > int(listed[0]) if operator == "Gt" else int(value) < int(listed[0])
     if operator in ("Exists", "DoesNotExist"):
-        return (value is not None) == (operator == "Exists")
+        return bool((value is not None) == (operator == "Exists"))
     return bool((value in listed) == (operator == "In"))
 
 
