@@ -11,10 +11,3 @@
       register: pod
       changed_when: false
       failed_when: "'AWS_ROLE_ARN' not in pod.stdout"
-
-    - name: Check that its queue is there
-      nodetide.autoscale.spot_queue:
-        cluster_name: prod
-      check_mode: true
-      register: queue
-      failed_when: queue is changed

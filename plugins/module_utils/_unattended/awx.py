@@ -77,6 +77,8 @@ def job_templates(
     rules = {values.choice(job, "A key of schedules", JOBS): rule for job, rule in schedules.items()}
     # A watch does all that the switch does.
     idle = "switch" if values.choice(mode, "mode", ("schedule", "watch")) == "watch" else "watch"
+    if idle == "switch" and values.boolean(variables.get("recommend_only") or False, "recommend_only"):
+        raise InputError("A watch always acts, whatever recommend_only says. To only report, use the mode schedule.")
     if set(wanted) - {"doctor"}:
         values.name(region, "region")  # AWX's credential has none
     for name in variables.keys() & {"cluster_name", "region", "kubernetes", "profile"}:

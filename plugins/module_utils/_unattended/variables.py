@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from .._core import values
+from .._core.errors import InputError
 from .._core.runner import ArgumentSpec, Params
 from .._spot.settings import read_settings, switch_options, watch_options, with_defaults
 
@@ -19,6 +22,8 @@ def understood(playbook: str, cluster: str, variables: Params) -> Params:
     """The variables of `switch` or `watch`, with the defaults. Raises InputError as that playbook would."""
     options = options_of(playbook)
     params = with_defaults({**dict.fromkeys(options), **variables, "cluster_name": cluster, "kubernetes": {}}, options)
+    if not isinstance(params["on_demand_prices"] or {}, Mapping):
+        raise InputError(f"on_demand_prices is {params['on_demand_prices']!r}. Give a dict of prices by instance type.")
     read_settings(params)
     time_limit(playbook, params)
     for name, option in options.items():

@@ -40,9 +40,10 @@ def test_a_notice_is_handled_while_another_ones_drain_is_stuck(sandbox, tmp_path
         "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
         "ANSIBLE_COLLECTIONS_PATH": collections(tmp_path),
     }
-    process = subprocess.Popen(
-        [programs / "ansible-rulebook", *arguments], cwd=tmp_path, env=os.environ | env, stdin=subprocess.DEVNULL
-    )
+    env |= {"PYTHONUNBUFFERED": "1"}
+    with (tmp_path / "log").open("w") as log:
+        command = [programs / "ansible-rulebook", *arguments]
+        process = subprocess.Popen(command, cwd=tmp_path, env=os.environ | env, stdin=subprocess.DEVNULL, stdout=log)
 
     def replaced(group, doomed):
         assert process.poll() is None
@@ -54,6 +55,9 @@ def test_a_notice_is_handled_while_another_ones_drain_is_stuck(sandbox, tmp_path
             sandbox.interrupt(doomed, seconds=600)
             sandbox.wait_until(lambda group=group, doomed=doomed: replaced(group, doomed), 120)
         assert len(sandbox.instances("web")) == 2
+        # The playbooks would outlive ansible-rulebook, so they get to finish.
+        sandbox.kube.delete("/apis/policy/v1/namespaces/default/poddisruptionbudgets/shop")
+        sandbox.wait_until(lambda: (tmp_path / "log").read_text().count("PLAY RECAP") == 2, 180)
     finally:
         process.terminate()
         process.wait(120)

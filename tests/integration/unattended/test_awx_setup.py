@@ -1,6 +1,7 @@
 """The playbook awx_setup, with the real modules of awx.awx and a stand-in for AWX."""
 
 import json
+import os
 import tomllib
 
 import pytest
@@ -19,7 +20,9 @@ def awx():
     for name in ("prod AWS", "prod Kubernetes"):
         awx.add("credentials", name=name)
     with serving(awx) as login:
-        env = login | {"ANSIBLE_COLLECTIONS_PATH": peer_collections()}
+        # The stand-in speaks plain HTTP, yet each request would load all CA certificates.
+        quicker = {"ANSIBLE_PIPELINING": "true", "CONTROLLER_VERIFY_SSL": "false", "SSL_CERT_FILE": os.devnull}
+        env = login | quicker | {"ANSIBLE_COLLECTIONS_PATH": peer_collections()}
         settings = yaml.safe_load(documented("awx.md", "project_url")) | {"project_folder": "/extensions/awx/"}
         awx.setup = lambda *flags, **more: run_playbook(
             "nodetide.autoscale.awx_setup", *flags, env=env, **settings | more

@@ -172,6 +172,7 @@ def test_the_role(sandbox):
     run = run_molecule("spot_cronjob")
     assert run.returncode == 0, run.stdout
     assert objects(sandbox) == []
+    assert len(sandbox.calls(action="CreateQueue", product=True)) == 1
     assert "QueueUrls" not in sandbox.aws("sqs").list_queues()
     assert sandbox.aws("iam").list_policies(Scope="Local")["Policies"] == []
     converge = (CHECKOUT / "extensions/molecule/spot_cronjob/converge.yml").read_text()

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.integration.unattended.tools import spot_instance
 from tests.support.running import run_module
 
 
@@ -23,10 +24,8 @@ def queues(sandbox):
 
 @pytest.mark.parametrize("rebalance", [False, True])
 def test_notices_reach_the_queue(sandbox, rebalance):
-    sandbox.create_group("web", size=1, tags={"nodetide/market": "auto"})
-    run_module("spot_switch", cluster_name="prod")
+    instance = spot_instance(sandbox)
     queue = provide(rebalance=rebalance)["queue"]
-    instance = sandbox.instances("web")[0]["InstanceId"]
     sandbox.interrupt(instance, kind="rebalance")
     sandbox.interrupt(instance)
     messages = sandbox.aws("sqs").receive_message(QueueUrl=queue["url"], MaxNumberOfMessages=10)["Messages"]

@@ -62,6 +62,8 @@ def test_the_doctor_alone_needs_no_region():
     ("settings", "cause"),
     [
         ({"region": " "}, "region is empty"),
+        ({"mode": "watch", "variables": {"recommend_only": "yes"}}, "always acts"),
+        ({"variables": {"on_demand_prices": "m5.large=0.1"}}, "Give a dict"),
         ({"jobs": ["swap"]}, "Use one of"),
         ({"schedules": {"switch": "*/5 * * * *"}}, "not cron's"),
         ({"schedules": {"switch": "FREQ=SECONDLY"}}, "iCalendar"),
