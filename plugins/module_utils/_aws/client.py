@@ -118,6 +118,8 @@ class Aws:
             raise ServiceError(f"TLS failed for {action}: {error}. {tls_hint(str(error))}") from error
         except (faults.ConnectionError, faults.HTTPClientError) as error:
             raise ServiceError(f"AWS did not answer {action}: {error}. Check region, proxy and network.") from error
+        except self._botocore.parsers.ResponseParserError as error:
+            raise ServiceError(f"The answer to {action} was not AWS's. Check endpoint_url and any proxy.") from error
         except faults.BotoCoreError as error:
             raise ServiceError(f"Cannot {action}: {error}", code=type(error).__name__, status=400) from error
 

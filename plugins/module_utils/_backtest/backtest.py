@@ -45,13 +45,16 @@ def backtest(request: Request) -> Outcome:
     prices = _prices(params, list(capacity), minutes)
 
     switched = strategy == "nodetide"
-    cloud = Cloud(capacity, size, start_on=ON_DEMAND if switched else SPOT, notices=switched and mode == "watch")
-    driver, score = Driver(cloud, policy, watching=mode == "watch"), Score(nodes, minutes)
+    watched = switched and mode == "watch"
+    cloud = Cloud(capacity, size, start_on=ON_DEMAND if switched else SPOT, notices=watched)
+    driver, score = Driver(cloud, policy, watching=watched), Score(nodes, minutes)
     for minute in range(minutes):
         price_now = {zone: series[minute] for zone, series in prices.items()}
         driver.set_prices(price_now)
         cloud.advance_to(minute)
-        cloud.fill()
+        # A watch knows of a reclaim two minutes ahead. A scheduled run finds it after AWS has tried a launch.
+        if not watched:
+            cloud.fill()
         if switched:
             driver.act()
         capacity_now = {zone: series[minute] for zone, series in capacity.items()}

@@ -43,6 +43,7 @@ class Cloud:
         self._doomed: dict[str, float] = {}
         self._launches: deque[Launch] = deque(maxlen=2 * len(capacity) + 2)
         self._interruptions: dict[str, Interruption] = {}
+        self._refused: tuple[int, ...] = ()
         self._numbers = itertools.count()
         if start_on == ON_DEMAND:
             self.fill()
@@ -69,8 +70,11 @@ class Cloud:
                 if held[instance.zone] > self._capacity[instance.zone][minute]:
                     self._notify(instance)
 
-    def fill(self) -> None:
-        """Launches into the zone that has the fewest instances, of those that have room."""
+    def fill(self) -> bool:
+        """Launches into the zone that has the fewest instances, of those that have room. Whether it tried."""
+        request = (self.minute, self._desired, self._percent, len(self.instances))
+        if len(self.instances) >= self._desired or request == self._refused:
+            return False
         while len(self.instances) < self._desired:
             market: Market = ON_DEMAND if self._percent == 100 else SPOT
             everyone = Counter(each.zone for each in self.instances.values())
@@ -82,13 +86,15 @@ class Cloud:
             if not zones:
                 self.tally.failed_launches += 1
                 self._launches.extend(Launch(self._moment(), _NO_CAPACITY) for _ in self.zones)
-                return
+                self._refused = (self.minute, self._desired, self._percent, len(self.instances))
+                break
             instance_id = f"i-{next(self._numbers):x}"
             self.instances[instance_id] = Instance(
                 instance_id, TYPE, min(zones, key=everyone.__getitem__), market, self.now
             )
             self._launches.append(Launch(self._moment(), market=market))
             self.tally.replacements += 1
+        return True
 
     def snapshot(self) -> Group:
         """What AWS and Kubernetes would show. The model has no AZRebalance."""

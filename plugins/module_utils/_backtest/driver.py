@@ -40,10 +40,9 @@ class Driver:
             current = plan(
                 Situation(cloud.snapshot(), self._policy, self.quote, cloud.now, Run(resident=self._watching))
             )
-            if not current.steps:
-                break
             for step in current.steps:
                 cloud.apply(step)
-            cloud.fill()
+            if not cloud.fill() and not current.steps:
+                break
         self._running = current.status == "in_progress"
         self._due = current.retry_at or (float("inf") if current.status == "settled" else 0)

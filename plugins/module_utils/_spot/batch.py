@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
+from .._core.times import stamp
 from . import capacity, choice, drain, guards, mix, surge
 from .market import Decision
-from .model import ON_DEMAND, Instance, Situation, units
+from .model import SPOT, Instance, Situation, units
 from .reasons import Code, Reason
 from .roster import Roster
 from .steps import Cordon, Draft, Pin, Progress
@@ -23,7 +24,8 @@ class Batch:
         self._group = situation.group
         self._roster = Roster(situation, draft.state)
         self._wanted = [] if decision.undecided else choice.misplaced(situation, decision, self._roster)
-        self._limit = 1 if draft.state.trial and decision.percent != 100 else self._owners_limit()
+        self._on_trial = draft.state.trial and decision.percent != 100
+        self._limit = min(self._owners_limit(), capacity.TRIAL_NODES) if self._on_trial else self._owners_limit()
 
     @property
     def to_replace(self) -> list[Instance]:
@@ -61,8 +63,8 @@ class Batch:
             return OUT_OF_TIME
         if roster.arriving or roster.unfilled:
             return Progress("Waiting for the capacity that the group is launching.")
-        if situation.policy.pause and situation.now < (state.since or 0) + situation.policy.pause:
-            return Progress(f"Pausing for {situation.policy.pause:g} s between batches.")
+        if situation.now < (next_batch := (state.since or 0) + situation.policy.pause):
+            return Progress(f"Pausing until {stamp(next_batch)} before the next batch.")
 
         picked = self._choose_misplaced(most=self._limit, most_units=math.inf)
         if self._sheds() and (spare := self._choose_spares()).chosen:
@@ -152,8 +154,6 @@ class Batch:
             if not draft.changes_capacity:
                 surge.resize(draft, self._group, -draft.state.extra)
             return False
-        if instance.market == ON_DEMAND and self._decision.percent != 100:
-            draft.state = capacity.after_success(draft.state)
         surge.terminate(draft, instance)
         return True
 
@@ -229,7 +229,12 @@ class Batch:
             if instance.node and instance.draining:
                 self._draft.do(Cordon(instance.node, on=False))
         surge.restore_maximum(self._draft, self._group)
-        self._draft.note(base=None, slack=0, since=math.ceil(self._situation.now))
+        now = self._situation.now
+        ended = math.ceil(now) if self._situation.policy.pause else int(now)
+        if self._on_trial and any(each.market == SPOT and self._roster.is_new(each) for each in self._roster.serving):
+            self._draft.state = capacity.after_success(self._draft.state)
+            ended += capacity.wait_after_trial(self._group, now)
+        self._draft.note(base=None, slack=0, since=ended)
         return Progress("The batch is done.")
 
     def _finish(self, obstacle: Reason | None = None) -> Progress:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from .model import ON_DEMAND, Group, Launch, units
+from .model import ON_DEMAND, Group, Interruption, Launch, units
 from .reasons import Code, Reason
 from .state import State
 
@@ -15,14 +15,21 @@ SHORTAGE_MEMORY = 30 * MINUTE
 FAULT_MEMORY = 15 * MINUTE
 # AWS tries the other zones after a failure. While nothing but our own extra node is missing, it gets this long.
 OTHER_ZONES_GRACE = 30
-SHORT_LIFE = 30 * MINUTE
 
-# A trial that fails to launch costs nothing, so it is soon repeated. A node that is soon taken back costs a drain
-# and a gap in capacity, so the hold-off then grows further.
-FIRST_HOLD = 5 * MINUTE
-LONGEST_HOLD = {Code.SPOT_SHORTAGE: 20 * MINUTE, Code.SPOT_INTERRUPTED: 240 * MINUTE}
-GROWTH = {Code.SPOT_SHORTAGE: 2, Code.SPOT_INTERRUPTED: 4}
-FORGIVEN_AFTER = 360 * MINUTE
+# These were tuned on recorded capacity: see docs/backtest.md.
+# A trial that fails to launch costs nothing, so it is soon repeated: after a sixth or so of the shortage's length.
+FIRST_HOLD = 90
+LONGEST_HOLD = 15 * MINUTE
+GROWTH = 1.2
+SHRINKING = 4
+# A node that is soon taken back costs a drain and a gap in capacity. The hold-off for that doubles each time.
+SHORT_LIFE = 10 * MINUTE
+INTERRUPTION_MEMORY = 60 * MINUTE  # as long as EC2 lists an instance that has ended
+FIRST_CHURN_HOLD = 10 * MINUTE
+MOST_CHURN = 6
+# Capacity that has just come back is the likeliest to go again, so a trial is small and is given time to fail.
+TRIAL_NODES = 2
+TRIAL_WAIT = 3 * MINUTE
 
 # No capacity, a price cap or a spot quota: on-demand cures each. It would not cure a broken template.
 _CURED_BY_ON_DEMAND = (
@@ -50,7 +57,7 @@ def spot_failure(group: Group, state: State, now: float) -> Reason | None:
     """A shortage, or a run of interruptions, that the state does not account for yet."""
     # The state keeps whole seconds.
     known_until = -1 if state.failed_at is None else int(state.failed_at) + 1
-    return _interrupted(group, state, now, known_until) or _shortage(group, state, now, known_until)
+    return _interrupted(group, now, known_until) or _shortage(group, state, now, known_until)
 
 
 def _shortage(group: Group, state: State, now: float, known_until: float) -> Reason | None:
@@ -69,13 +76,18 @@ def _shortage(group: Group, state: State, now: float, known_until: float) -> Rea
     return Reason(Code.SPOT_SHORTAGE, f"AWS could not launch spot: {failures[-1].failure}")
 
 
-def _interrupted(group: Group, state: State, now: float, known_until: float) -> Reason | None:
-    early = [each for each in group.interruptions if each.lifetime < SHORT_LIFE and now - each.time < SHORTAGE_MEMORY]
-    if not any(each.time >= known_until for each in early):
+def _interrupted(group: Group, now: float, known_until: float) -> Reason | None:
+    """Once is bad luck, however many nodes go together."""
+    early = [each.time for each in _recent_interruptions(group, now) if each.lifetime < SHORT_LIFE]
+    if not early or max(early) < max(known_until, now - SHORTAGE_MEMORY) or max(early) - min(early) < MINUTE:
         return None
-    if len(early) < 2 and not _remembered_hold(state, now):
-        return None  # one is bad luck
-    return Reason(Code.SPOT_INTERRUPTED, f"AWS took spot nodes back within {SHORT_LIFE // MINUTE} minutes of launch.")
+    return Reason(
+        Code.SPOT_INTERRUPTED, f"AWS keeps taking spot nodes within {SHORT_LIFE // MINUTE} minutes of launch."
+    )
+
+
+def _recent_interruptions(group: Group, now: float) -> list[Interruption]:
+    return [each for each in group.interruptions if now - each.time < INTERRUPTION_MEMORY]
 
 
 def launch_fault(group: Group, now: float) -> Launch | None:
@@ -87,20 +99,30 @@ def launch_fault(group: Group, now: float) -> Launch | None:
 
 
 def after_failure(state: State, failure: Code, now: float) -> State:
-    hold = _remembered_hold(state, now)
-    if not holding_until(state, now):  # more news of the same shortage does not count twice
-        hold = max(hold, min(hold * GROWTH[failure], LONGEST_HOLD[failure]), FIRST_HOLD)
-    return replace(state, away=failure, failed_at=int(now), hold=hold, trial=True)
+    if holding_until(state, now):  # more news of the same trouble does not count twice
+        return replace(state, failed_at=int(now))
+    forgiven = now - (state.failed_at or 0) > _churn_hold(state) + 2 * INTERRUPTION_MEMORY
+    hold, churn = (0, 0) if forgiven else (state.hold, state.churn)
+    if failure == Code.SPOT_SHORTAGE:
+        hold, churn = min(max(round(hold * GROWTH), FIRST_HOLD), LONGEST_HOLD), 0
+    else:
+        churn = min(churn + 1, MOST_CHURN)
+    return replace(state, away=failure, failed_at=int(now), hold=hold, churn=churn, trial=True)
 
 
 def after_success(state: State) -> State:
-    return replace(state, hold=state.hold // 2, trial=False) if state.trial else state
+    return replace(state, hold=state.hold // SHRINKING, trial=False)
+
+
+def wait_after_trial(group: Group, now: float) -> int:
+    return TRIAL_WAIT if _recent_interruptions(group, now) else 0
 
 
 def holding_until(state: State, now: float) -> float | None:
-    until = (state.failed_at or 0) + state.hold
-    return until if state.away in LONGEST_HOLD and now < until else None
+    holds = {Code.SPOT_SHORTAGE: state.hold, Code.SPOT_INTERRUPTED: _churn_hold(state)}
+    until = (state.failed_at or 0) + holds[state.away] if state.away in holds else 0
+    return until if now < until else None
 
 
-def _remembered_hold(state: State, now: float) -> int:
-    return state.hold if now - (state.failed_at or 0) < FORGIVEN_AFTER else 0
+def _churn_hold(state: State) -> int:
+    return int(FIRST_CHURN_HOLD * 2 ** (state.churn - 1)) if state.churn else 0

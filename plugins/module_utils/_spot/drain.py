@@ -8,7 +8,7 @@ from .reasons import Code, Reason
 from .steps import Cordon, Draft, Evict, GiveUp, Progress
 
 # A notice comes 120 s ahead. Ending the instance first spares the group the launch that AWS would answer with.
-LAST_MOMENT = 90
+LAST_MOMENT = 105
 
 
 def begin(draft: Draft, situation: Situation, node: Node) -> None:

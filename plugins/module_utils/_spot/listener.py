@@ -13,6 +13,7 @@ from .._core.errors import NodetideError, ServiceError
 from .notices import Notice
 
 _AFTER_A_FAULT = 2
+_OVERTIME = 5
 
 
 class Listener(threading.Thread):
@@ -31,9 +32,12 @@ class Listener(threading.Thread):
         self.failure = ""
 
     def run(self) -> None:
-        while (left := self._deadline - time.monotonic()) > 0 and not self.failure:
+        """Reads until the deadline, and after it for as long as messages keep coming at once."""
+        while not self.failure:
+            left = self._deadline - time.monotonic()
             try:
-                self._listen(min(queue_api.LONGEST_POLL, math.ceil(left)))
+                if self._listen(min(queue_api.LONGEST_POLL, max(0, math.ceil(left)))) and left > -_OVERTIME:
+                    continue
             except NodetideError as error:
                 if isinstance(error, ServiceError) and error.transient:
                     self._warn(str(error))
@@ -41,13 +45,16 @@ class Listener(threading.Thread):
                 else:
                     self.failure = str(error)
                     self.news.set()
+            if time.monotonic() >= self._deadline:
+                return
 
-    def _listen(self, seconds: int) -> None:
+    def _listen(self, seconds: int) -> bool:
         messages = queue_api.receive(self._aws, self._url, seconds)
         if not messages:
-            return
+            return False
         if taken := self._take([body for body, _ in messages]):
             self.heard += taken
             self.news.set()
         # Only now: until the instance is tagged, the queue is what remembers.
         queue_api.delete(self._aws, self._url, [receipt for _, receipt in messages])
+        return True

@@ -93,7 +93,7 @@ def _by_price(situation: Situation, state: State) -> Decision:
 
     reason = Reason(Code.PRICE_LOW, f"{costs}; the threshold is {threshold:g}%.")
     if state.trial and mix.exposed(group, owners_share(group, state), group.desired):
-        reason = Reason(Code.SPOT_TRIAL, f"{costs}. The hold-off is over, so one node tries spot.")
+        reason = Reason(Code.SPOT_TRIAL, f"{costs}. The hold-off is over, so a small batch tries spot.")
     return Decision(owners_share(group, state), reason, replace(state, away=None))
 
 
@@ -125,5 +125,5 @@ def _withdraw(group: Group, state: State, reason: Reason) -> Decision:
     if state.parked is not None and state.parked == percent:
         note = f" Its on-demand percentage is {percent} to match the nodes that run; it was {state.share}."
         reason = Reason(reason.code, reason.message + note)
-    state = replace(state, away=None, failed_at=None, hold=0, trial=False, evening=0)
+    state = replace(state, away=None, failed_at=None, hold=0, churn=0, trial=False, evening=0)
     return Decision(percent, reason, state, keeps_spot=True, undecided=reason)

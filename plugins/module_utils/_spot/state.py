@@ -22,11 +22,12 @@ class State:
     parked: int | None = None  # a percentage of our making, which is not to be taken for the owner's
     away: Code | None = None  # why the group left spot
     failed_at: float | None = None  # when spot last failed it
-    hold: int = 0  # seconds to stay away after that
+    hold: int = 0  # seconds to stay away after a shortage
+    churn: int = 0  # times in a row that it left over short-lived nodes
     trial: bool = False  # spot has yet to prove itself again
 
     # Replacing nodes
-    since: float | None = None  # when the open batch began, or the last one ended
+    since: float | None = None  # when the open batch began, or else from when the pause before the next counts
     stalled: bool = False  # a new node did not become Ready
     evening: int = 0  # batches that may yet be spent on evening out the zones
     no_rebalance: bool = False  # we suspended AZRebalance
@@ -66,6 +67,7 @@ _FIELDS: dict[str, tuple[str, tuple[Callable[[str], Any], Callable[[Any], str]]]
     "away": ("away", (lambda text: Code(_matching(_AWAY, text)), str)),
     "at": ("failed_at", _TIME),
     "hold": ("hold", _COUNT),
+    "churn": ("churn", (_whole(r"\d"), str)),
     "trial": ("trial", _FLAG),
     "since": ("since", _TIME),
     "stall": ("stalled", _FLAG),

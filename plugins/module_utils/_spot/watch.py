@@ -51,7 +51,6 @@ def watch(request: Request) -> Outcome:
             listener.start()
             try:
                 _keep_watch(engine, listener, deadline, replace(request, warn=warn_once), has_work=has_work)
-                listener.join()  # what it has received by now is tagged for the next run
             except NodetideError as error:
                 failure = str(error)
         elif has_work:
@@ -87,6 +86,9 @@ def _keep_watch(engine: Engine, listener: Listener, deadline: float, request: Re
         if any(obstacle and obstacle.code in _SOON_OVER for obstacle in obstacles):
             pause = RETRY_AFTER
         has_work = wait(min(pause, max(0, deadline - time.monotonic())))
-        if not has_work and time.monotonic() >= deadline:
-            return
+        if time.monotonic() >= deadline:
+            listener.join()
+            has_work = has_work or wait(0)
+            if not has_work:
+                return
         engine.try_again()

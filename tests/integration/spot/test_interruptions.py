@@ -1,6 +1,9 @@
 """The watch, and notices handed to a switch."""
 
 import json
+import math
+import time
+from datetime import datetime
 
 import pytest
 
@@ -89,7 +92,7 @@ def test_i3_a_new_node_with_a_notice_is_no_replacement(sandbox):
     (old,) = ids(sandbox, "web")
     sandbox.settings(nodes_become_ready=False)
     switch(timeout=1)
-    (new,) = set(ids(sandbox, "web")) - {old}
+    (new,) = sandbox.wait_until(lambda: set(ids(sandbox, "web")) - {old})
     sandbox.settings(nodes_become_ready=True)
     sandbox.wait_for_group("web")
     sandbox.interrupt(new)
@@ -106,13 +109,13 @@ def test_i4_the_churn_of_short_lived_nodes_stops(sandbox):
         sandbox.age(180)
         (victim,) = ids(sandbox, "web")
         sandbox.interrupt(victim)
-        if only_group(switch(notices=[event(victim)]))["reason"] == "spot_interrupted":
+        group = only_group(switch(notices=[event(victim)]))
+        if group["reason"] == "spot_interrupted":
             assert sandbox.markets("web") == {"on-demand": 1}
-            holds.append(int(sandbox.tags("web")["nodetide/state"].partition("hold=")[2].split()[0]))
-            sandbox.age(holds[-1] + 1)
+            holds.append(datetime.fromisoformat(group["message"].split()[-1][:-1]).timestamp() - time.time())
+            sandbox.age(round(holds[-1]) + 2)
             switch()
-    assert len(holds) == 3
-    assert holds[0] < holds[1] < holds[2]
+    assert [math.ceil(hold / 600) * 10 for hold in holds] == [10, 20, 40]
 
 
 def test_i5_all_nodes_at_once_and_on_demand_where_spot_is_short(sandbox, queue):

@@ -40,7 +40,7 @@ def test_s3_a_shortage_falls_back_though_the_autoscaler_has_given_up(sandbox):
     assert ids(sandbox, "web") == running, "running spot nodes are still the cheaper ones"
 
 
-def test_the_return_is_one_node_after_a_hold_off_that_grows(sandbox):
+def test_the_return_is_a_small_batch_after_a_hold_off_that_grows(sandbox):
     sandbox.create_group("web", size=3, zones="a", tags=AUTO)
     sandbox.create_deployment("shop", group="web")
     sandbox.market(type="m5.large", spot_capacity=0)
@@ -56,9 +56,9 @@ def test_the_return_is_one_node_after_a_hold_off_that_grows(sandbox):
     sandbox.market(type="m5.large", spot_capacity=None)
     group = only_group(switch(max_simultaneous="all"))
 
-    assert [step for step in group["steps"] if step.startswith("ask")] == [f"ask for {n} more capacity" for n in (1, 2)]
+    assert [step for step in group["steps"] if step.startswith("ask")] == [f"ask for {n} more capacity" for n in (2, 1)]
     assert (sandbox.markets("web"), marks(sandbox, "web")) == ({"spot": 3}, [])
-    assert f"hold={holds[1] // 2}" in sandbox.tags("web")["nodetide/state"]
+    assert f"hold={holds[1] // 4}" in sandbox.tags("web")["nodetide/state"]
 
 
 @pytest.mark.parametrize("recorded", [False, True])
