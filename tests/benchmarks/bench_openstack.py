@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import statistics
 import sys
 import tempfile
@@ -18,6 +19,18 @@ CASES = {
 }
 
 
+def working_peer(folder):
+    """openstack.cloud 2.5 reads openstack.version, which the SDK no longer imports by itself. A copy of it does."""
+    copy = shutil.copytree(
+        Path(peer_collections(), "ansible_collections/openstack"), Path(folder, "ansible_collections/openstack")
+    )
+    source = copy / "cloud/plugins/module_utils/openstack.py"
+    source.write_text(
+        source.read_text().replace("importlib.import_module('openstack')", "__import__('openstack.version')")
+    )
+    return folder
+
+
 def playbook(folder, module, options, unchanged):
     task = {module: {"cloud": "modern", "name": "bench", **options}, "register": "result"}
     tasks = [task | {"failed_when": "result is failed or result is changed"}] * TASKS if unchanged else [task]
@@ -29,8 +42,8 @@ def playbook(folder, module, options, unchanged):
 
 def main():
     stack, report = Stack(os.environ["OPENSTACK_SANDBOX"]), Report()
-    environment = {"ANSIBLE_COLLECTIONS_PATH": peer_collections()}
     with tempfile.TemporaryDirectory() as folder:
+        environment = {"ANSIBLE_COLLECTIONS_PATH": working_peer(folder)}
         for what, (ours, peer, options) in CASES.items():
             modules = (f"nodetide.autoscale.{ours}", f"openstack.cloud.{peer}")
             measure("ansible-playbook", playbook(folder, modules[0], options, unchanged=False), env=environment)

@@ -21,7 +21,7 @@ from .labels import AUTOSCALING, Labels, autoscaling_enabled, differing, inherit
 from .notices import size_notices
 from .references import changed_fields, check_references, find_cluster, find_template, not_found, without_keypair
 from .sizing import Size, WantedSize
-from .work import Work
+from .work import Work, leaving
 
 # Set at creation, for good.
 FIXED_OPTIONS: ArgumentSpec = {
@@ -155,7 +155,7 @@ class _ClusterTask:
         return replace(outcome, failure=explain("cluster", cluster)) if failed(cluster) and not stale else outcome
 
     def _delete(self, cluster: Json) -> Outcome:
-        changed = cluster["status"] != "DELETE_IN_PROGRESS"
+        changed = not leaving(cluster)
         if not self.request.check_mode:
             if changed:
                 self.magnum.delete_cluster(cluster)

@@ -20,7 +20,7 @@ from .labels import differing, inherit, read_labels
 from .notices import size_notices
 from .references import changed_fields, check_references, find_cluster, find_one, not_found
 from .sizing import Size, WantedSize
-from .work import Work
+from .work import Work, leaving
 
 # Set at creation, for good.
 FIXED_OPTIONS: ArgumentSpec = {"flavor_id": {}, "image_id": {}, "role": {}, "docker_volume_size": {"type": "int"}}
@@ -118,7 +118,7 @@ class _NodeGroupTask:
     def _delete(self, group: Json) -> Outcome:
         if group["is_default"]:
             raise InputError(f"{group['name']} goes only with its cluster. A worker group can be set to 0 nodes.")
-        changed = group["status"] not in ("DELETE_IN_PROGRESS", "DELETE_COMPLETE")
+        changed = not leaving(group)
         if not self.request.check_mode:
             if changed:
                 self.magnum.delete_nodegroup(group)

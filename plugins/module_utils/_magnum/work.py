@@ -27,8 +27,8 @@ def busy(record: Json) -> bool:
     return str(record["status"]).endswith("_IN_PROGRESS")
 
 
-def _gone(record: Json | None) -> bool:
-    return record is None or record["status"] == "DELETE_COMPLETE"
+def leaving(record: Json) -> bool:
+    return record["status"] in ("DELETE_IN_PROGRESS", "DELETE_COMPLETE")
 
 
 class Work:
@@ -73,17 +73,17 @@ class Work:
         return latest
 
     def finish_deletion(self, kind: str, before: Json, read: Read) -> None:
+        """DELETE_COMPLETE is not the end: until the record goes, it keeps its name and its template in use."""
         begun = False
 
         def over(seen: Json | None) -> bool:
             nonlocal begun
-            if seen is None or _gone(seen):
+            if seen is None:
                 return True
             begun = begun or seen["status"] == "DELETE_IN_PROGRESS" or _newly_failed(before, seen)
             return begun and bool(seen["status"] == "DELETE_FAILED")
 
-        latest = self._poll(kind, before, read, over)
-        if latest and not _gone(latest):
+        if latest := self._poll(kind, before, read, over):
             raise NodetideError(explain(kind, latest))
 
     def bring_to_size(self, cluster: Json, group: Json, wanted: WantedSize) -> Json:

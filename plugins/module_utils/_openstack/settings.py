@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import os
+import sys
 from typing import Any
 
 from .._core import values
@@ -26,7 +28,7 @@ _HOW_TO_CONNECT = "Give cloud, a name in clouds.yaml, or auth, or set OS_CLOUD o
 
 
 def load_settings(params: Params) -> Any:
-    sdk = import_sdk("openstack", "openstacksdk")
+    sdk = _import_openstack()
     cloud = params["cloud"]
     given = {sdk_name: params[name] for name, sdk_name in _SDK_NAMES.items() if params[name] not in (None, "", {})}
     if "region_name" in given:
@@ -57,6 +59,18 @@ def load_settings(params: Params) -> Any:
     if not settings.config.get("api_timeout"):
         settings.config["api_timeout"] = 60
     return settings
+
+
+def _import_openstack() -> Any:
+    """The import is most of a short task's time, and a third of that goes to scanning its objects for garbage."""
+    first = "openstack" not in sys.modules
+    gc.disable()
+    try:
+        return import_sdk("openstack", "openstacksdk")
+    finally:
+        if first:
+            gc.freeze()
+        gc.enable()
 
 
 def _check_cloud_is_known(config: Any, name: str | None) -> None:

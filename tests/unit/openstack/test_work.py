@@ -36,3 +36,11 @@ def test_a_failure_between_two_looks_is_noticed(monkeypatch):
 def test_the_wait_ends_though_the_autoscaler_has_moved_on(monkeypatch):
     moved = record("UPDATE_COMPLETE", 5, at=3)
     assert finish(monkeypatch, record("CREATE_COMPLETE"), record("UPDATE_IN_PROGRESS", 2), moved) == moved
+
+
+def test_a_deletion_is_over_only_when_the_record_is_gone():
+    readings = [record("DELETE_IN_PROGRESS"), record("DELETE_COMPLETE"), None]
+    work.Work(None, {"wait": True, "timeout": 60}).finish_deletion(
+        "cluster", record("CREATE_COMPLETE"), lambda: readings.pop(0)
+    )
+    assert readings == []
