@@ -17,10 +17,10 @@ FAULT_MEMORY = 15 * MINUTE
 OTHER_ZONES_GRACE = 30
 
 # These were tuned on recorded capacity: see docs/backtest.md.
-# A trial that fails to launch costs nothing, so it is soon repeated: after a sixth or so of the shortage's length.
+# A trial that fails to launch costs nothing, so it is soon repeated: after an eighth or so of the shortage's length.
 FIRST_HOLD = 90
 LONGEST_HOLD = 15 * MINUTE
-GROWTH = 1.2
+GROWTH = 1.15
 SHRINKING = 4
 # A node that is soon taken back costs a drain and a gap in capacity. The hold-off for that doubles each time.
 SHORT_LIFE = 10 * MINUTE
@@ -29,7 +29,7 @@ FIRST_CHURN_HOLD = 10 * MINUTE
 MOST_CHURN = 6
 # Capacity that has just come back is the likeliest to go again, so a trial is small and is given time to fail.
 TRIAL_NODES = 2
-TRIAL_WAIT = 3 * MINUTE
+TRIAL_WAIT = 4 * MINUTE
 
 # No capacity, a price cap or a spot quota: on-demand cures each. It would not cure a broken template.
 _CURED_BY_ON_DEMAND = (

@@ -3,6 +3,7 @@
 Reads a list of [cluster, N] and prints each run's result, or null where it was killed. N = 0 lets a run finish.
 """
 
+import functools
 import json
 import multiprocessing
 import os
@@ -11,8 +12,8 @@ import sys
 import threading
 from urllib.parse import parse_qs
 
-import boto3  # noqa: F401 - imported once, ahead of the forks
-import kubernetes.config  # noqa: F401
+import botocore.session
+import kubernetes.config  # noqa: F401 - imported once, ahead of the forks
 from urllib3.connectionpool import HTTPConnectionPool
 
 from tests.support.running import run_module
@@ -47,8 +48,10 @@ def run(cluster, last_write, results):
 
 
 def main():
-    run_module("spot_switch", cluster_name="")  # loads the collection
     context, jobs, results = multiprocessing.get_context("fork"), json.load(sys.stdin), {}
+    # Loads the collection and AWS's service models once for all the forks.
+    botocore.session.create_loader = functools.cache(botocore.session.create_loader)
+    run_module("spot_switch", cluster_name=jobs[0][0], check_mode=True)
     running = {}
     while jobs or running:
         while jobs and len(running) < AT_ONCE:

@@ -1,0 +1,98 @@
+"""What a switch costs: settled beside amazon.aws and an empty playbook, and for 20 groups beside one."""
+
+import json
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from tests.benchmarks.measure import Report, measure, peer_collections
+from tests.support.running import run_module
+from tests.support.sandbox import Sandbox
+
+SANDBOX = ["--aws", "--kube"]
+TYPES = ["m5.large", "c5.xlarge", "t2.medium", "r5.large"]
+AUTO = {"nodetide/market": "auto"}
+SWITCH = ["ansible-playbook", "nodetide.autoscale.switch", "-e", "cluster_name=prod"]
+
+
+def playbook(folder, name, tasks):
+    play = {"hosts": "localhost", "gather_facts": False, "tasks": tasks}
+    path = Path(folder, f"{name}.yml")
+    path.write_text(json.dumps([play | {"vars": {"ansible_python_interpreter": "{{ ansible_playbook_python }}"}}]))
+    return path
+
+
+def add_settled(sandbox, numbers):
+    for number in numbers:
+        on_spot = {"OnDemandPercentageAboveBaseCapacity": 0}
+        kind = TYPES[number % len(TYPES)]
+        sandbox.create_group(f"g{number}", size=2, instance_type=kind, distribution=on_spot, tags=AUTO, wait=False)
+    for number in numbers:
+        sandbox.wait_for_group(f"g{number}")
+
+
+def settled_run(sandbox):
+    sandbox.clear_calls()
+    cost = measure(*SWITCH)
+    return cost, sandbox.calls(product=True)
+
+
+def settled(sandbox, report, folder):
+    add_settled(sandbox, range(10))
+    report.show("AWS calls, 10 settled groups", len(settled_run(sandbox)[1]))
+    add_settled(sandbox, range(10, 100))
+    empty, one_task = playbook(folder, "empty", []), playbook(folder, "ping", [{"ansible.builtin.ping": {}}])
+    rounds = [
+        (*settled_run(sandbox), measure("ansible-playbook", empty), measure("ansible-playbook", one_task))
+        for _ in range(5)
+    ]
+    seconds = statistics.median(cost.seconds for cost, *_ in rounds)
+    own = statistics.median(cost.seconds - sum(call["seconds"] for call in calls) for cost, calls, *_ in rounds)
+    report.at_most("AWS calls, 100 settled groups", max(len(calls) for _, calls, *_ in rounds), 15)
+    report.at_most("of them writes", sum(call["write"] for _, calls, *_ in rounds for call in calls), 0)
+    report.at_most("peak memory, MB", max(cost.megabytes for cost, *_ in rounds), 200)
+    report.show("seconds, median of 5", seconds)
+    report.at_most("less the simulator's time, over a playbook with no task", own / median_at(rounds, 2), 1.5)
+    report.show("the same over a playbook with one ping", own / median_at(rounds, 3))
+
+    task = {"amazon.aws.autoscaling_group": {"name": "{{ item }}"}, "loop": [f"g{number}" for number in range(100)]}
+    sandbox.clear_calls()
+    peer = measure(
+        "ansible-playbook", playbook(folder, "peer", [task]), env={"ANSIBLE_COLLECTIONS_PATH": peer_collections()}
+    )
+    report.show("amazon.aws loop: seconds", peer.seconds)
+    report.show("amazon.aws loop: calls", len(sandbox.calls()))
+    report.at_most("our time over the loop's", seconds / peer.seconds, 1 / 20)
+
+
+def median_at(rounds, position):
+    return statistics.median(each[position].seconds for each in rounds)
+
+
+def switching(sandbox, groups):
+    """A node takes 5 s to boot here, and minutes on AWS."""
+    sandbox.reset()
+    for number in range(groups):
+        sandbox.create_group(f"g{number}", size=2, zones="a", tags=AUTO)
+        sandbox.create_deployment(f"g{number}", group=f"g{number}", budget={"maxUnavailable": 1})
+    sandbox.settings(boot_seconds=5)
+    started = time.perf_counter()
+    result = run_module("spot_switch", cluster_name="prod")
+    assert [group["instances"]["spot"] for group in result["groups"]] == [2] * groups
+    assert not sandbox.violations()
+    return time.perf_counter() - started
+
+
+def main():
+    sandbox, report = Sandbox(), Report()
+    with tempfile.TemporaryDirectory() as folder:
+        settled(sandbox, report, folder)
+    one, twenty = switching(sandbox, 1), switching(sandbox, 20)
+    report.show("switching 1 group of 2 nodes: seconds", one)
+    report.at_most("switching 20 such groups, over 1", twenty / one, 2)
+    report.exit()
+
+
+if __name__ == "__main__":
+    main()

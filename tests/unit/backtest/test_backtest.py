@@ -1,0 +1,69 @@
+"""Cases small enough to work out by hand."""
+
+import json
+
+import pytest
+
+from tests.support.running import run_module
+
+
+def backtest(folder, zones, **options):
+    for zone, data in zones.items():
+        (folder / f"{zone}.json").write_text(json.dumps({"metadata": {"gap_seconds": 60}, "data": data}))
+    result = run_module("spot_backtest_info", traces=str(folder), **options)
+    assert (result["failed"], result["changed"]) == (False, False), result
+    return result
+
+
+def test_spot_only_pays_for_booting_and_for_the_outage(tmp_path):
+    result = backtest(tmp_path, {"a": [1] * 50 + [0] * 20 + [1] * 30}, nodes=1, strategy="spot_only")
+    # Missing: minutes 0 to 2, and 52 to 72. Billed: 52 + 30 minutes. The best is 80 minutes at a saving of 0.7.
+    assert result["unserved"] == 0.24
+    assert result["captured"] == pytest.approx((100 - 82 * 0.3 - 24) / 56, abs=1e-6)
+    assert (result["replacements"], result["interruptions"]) == (2, 1)
+
+
+def test_with_plenty_of_spot_each_node_is_replaced_once_and_none_is_missed(tmp_path):
+    result = backtest(tmp_path, {"a": [1] * 100}, nodes=4, max_simultaneous=2)
+    # Two nodes go after 3 minutes, and two after 6.
+    on_demand, spot = 2 * 3 + 2 * 6, 2 * 100 + 2 * 97
+    assert (result["unserved"], result["replacements"]) == (0, 4)
+    assert result["captured"] == pytest.approx((400 - on_demand - 0.3 * spot) / 280, abs=1e-6)
+    assert sum(each["spent"] + each["saved"] for each in result["timeline"]) == pytest.approx(400 / 60, abs=0.01)
+
+
+@pytest.mark.parametrize(("mode", "missing"), [("watch", 1), ("schedule", 5)])
+def test_a_watch_gains_the_notice_and_the_wait_for_the_next_run(tmp_path, mode, missing):
+    # The notice comes at 61 and the node goes at 63. On-demand is asked for at 61 or at 65, and takes 3 minutes.
+    result = backtest(tmp_path, {"a": [1] * 61 + [0] * 39}, nodes=1, mode=mode)
+    assert result["unserved"] == missing / 100
+    assert result["timeline"][-1]["on_demand"] == 1
+
+
+def test_a_spare_node_covers_one_interruption(tmp_path):
+    zones = {"a": [2] * 60 + [1] * 40}
+    assert backtest(tmp_path, zones, nodes=2)["unserved"] > 0
+    assert backtest(tmp_path, zones, nodes=1, spare_nodes=1)["unserved"] == 0
+
+
+def test_i4_hours_of_short_lived_capacity_cost_fewer_and_fewer_nodes(tmp_path):
+    zones = {"a": ([1] * 6 + [0] * 6) * 60, "b": ([0] * 6 + [1] * 6) * 60}
+    assert backtest(tmp_path, zones, nodes=1, strategy="spot_only")["interruptions"] > 100
+    assert backtest(tmp_path, zones, nodes=1)["interruptions"] < 20
+
+
+def test_real_prices_move_the_market(tmp_path):
+    rows = [
+        {"AvailabilityZone": "a", "InstanceType": "m5.large", "SpotPrice": price, "Timestamp": time}
+        for price, time in (("0.05", "2026-01-01T01:00:00+00:00"), ("0.09", "2026-01-01T00:00:00.000Z"))
+    ]
+    history = tmp_path / "prices.txt"
+    history.write_text(json.dumps({"SpotPriceHistory": rows}))
+    timeline = backtest(tmp_path, {"a": [1] * 100}, nodes=1, price_history=str(history), on_demand_price=0.1)[
+        "timeline"
+    ]
+    assert [(timeline[minute]["price_percent"], timeline[minute]["spot"]) for minute in (59, 63)] == [(90, 0), (50, 1)]
+
+
+def test_nothing_to_save_is_no_fraction(tmp_path):
+    assert backtest(tmp_path, {"a": [0] * 30})["captured"] is None

@@ -1,0 +1,28 @@
+"""Rewrites the generated blocks of docs/permissions.md from the code that the modules use."""
+
+from __future__ import annotations
+
+import json
+import re
+from pathlib import Path
+
+import yaml
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.permissions import runner_policy
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.rbac import runner_rbac
+
+PAGE = Path(__file__).resolve().parent.parent / "docs/permissions.md"
+
+
+def current_page() -> str:
+    rbac = runner_rbac("prod", "us-east-1", "kube-system", "kube-system", "spot-switch")
+    blocks = {
+        "json": json.dumps(runner_policy("prod", "aws"), indent=2) + "\n",
+        "yaml": yaml.safe_dump_all(rbac, sort_keys=False, default_flow_style=None, width=110),
+    }
+    return re.sub(
+        r"(?ms)^```(json|yaml)\n.*?^```", lambda found: f"```{found[1]}\n{blocks[found[1]]}```", PAGE.read_text()
+    )
+
+
+if __name__ == "__main__":
+    PAGE.write_text(current_page())
