@@ -40,6 +40,7 @@ def runner_policy(cluster: str, partition: str, node_roles: tuple[str, ...] = ("
         "ByClusterTag": {"Null": {f"aws:ResourceTag/kubernetes.io/cluster/{cluster}": "false"}},
         "ByAutoscalerTag": {"Null": {f"aws:ResourceTag/k8s.io/cluster-autoscaler/{cluster}": "false"}},
     }
+    under_a_path = [f"*/{role}" for role in node_roles if role != "*"]
     templates = f"arn:{partition}:ec2:*:*:launch-template/*"
     statements = [
         _allow("Read", _READS, "*"),
@@ -68,10 +69,11 @@ def runner_policy(cluster: str, partition: str, node_roles: tuple[str, ...] = ("
             {"StringEquals": {"ec2:CreateAction": ["CreateLaunchTemplate", "RunInstances"]}},
         ),
         _allow("UseLaunchTemplates", ["ec2:RunInstances"], "*", {"ArnLike": {"ec2:LaunchTemplate": templates}}),
+        _allow("ResolveImages", ["ssm:GetParameters"], f"arn:{partition}:ssm:*::parameter/aws/service/*"),
         _allow(
             "PassNodeRoles",
             ["iam:PassRole"],
-            [f"arn:{partition}:iam::*:role/{role}" for role in node_roles],
+            [f"arn:{partition}:iam::*:role/{role}" for role in (*node_roles, *under_a_path)],
             {"StringLike": {"iam:PassedToService": "ec2.amazonaws.com*"}},
         ),
         _allow(

@@ -11,7 +11,7 @@ from tests.support.running import run_module
 from tools import permissions_page
 
 # Checked by Auto Scaling in the caller's name, and never called.
-INDIRECT = {"ec2:RunInstances", "iam:PassRole"}
+INDIRECT = {"ec2:RunInstances", "iam:PassRole", "ssm:GetParameters"}
 
 
 def block(language):
