@@ -2,7 +2,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export AWS_EC2_METADATA_DISABLED := true
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install test lint pytest demo bench constraints
+.PHONY: install test lint pytest test-installs chaos demo bench generated constraints
 
 test: lint pytest
 
@@ -17,8 +17,18 @@ lint: install
 	.venv/bin/antsibull-changelog lint
 	.venv/bin/ansible-lint --offline --profile production
 
+# More workers than a small machine has cores, since the tests mostly wait for nodes and clusters.
 pytest: install
-	.venv/bin/pytest --numprocesses 2 --dist loadgroup --durations 10
+	.venv/bin/pytest --numprocesses 4 --dist loadgroup --durations 10
+
+test-installs: install
+	.venv/bin/pytest tests/installation --durations 10
+
+chaos: install
+	.venv/bin/python -m tests.chaos
+
+generated: install
+	for page in findings_page permissions_page reference interface; do .venv/bin/python tools/$$page.py || exit; done
 
 demo: install
 	tests/sandbox/run --aws --kube -- python -m tests.demo

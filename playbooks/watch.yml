@@ -5,6 +5,11 @@
   vars:
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
   tasks:
+    - name: Refuse to act for someone who only wants advice
+      ansible.builtin.fail:
+        msg: The watch always acts. For recommend_only, run nodetide.autoscale.switch.
+      when: recommend_only | default(false, true) | string | trim | lower not in ['false', 'no', 'n', 'off', '0', '']
+
     - name: Watch, and report even a failure
       block:
         - name: Act on notices, and switch in between
