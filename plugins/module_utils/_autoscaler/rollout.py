@@ -5,13 +5,8 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator, Sequence
 
-from .._kube.client import Json, Kube
+from .._kube.client import Json, Kube, condition
 from .installed import pods_of
-
-
-def condition(document: Json, kind: str) -> Json:
-    conditions = document.get("status", {}).get("conditions") or ()
-    return next((found for found in conditions if found["type"] == kind), {})
 
 
 def is_ready(pod: Json) -> bool:

@@ -22,8 +22,11 @@ _DEFAULT_CONFIG = {
     "read_timeout": 30,
     "user_agent_extra": "nodetide.autoscale",
 }
+# Each rests on a last look at the group. A repeat after botocore's back-off would overwrite what the autoscaler or
+# the owner did meanwhile, so the caller looks again first.
+_SENT_ONCE = ("auto-scaling.UpdateAutoScalingGroup", "auto-scaling.TerminateInstanceInAutoScalingGroup")
 _DENIED = {"AccessDenied", "AccessDeniedException", "UnauthorizedOperation"}
-_THROTTLED = {"Throttling", "ThrottlingException", "RequestLimitExceeded", "TooManyRequestsException"}
+_THROTTLED = re.compile(r"Throttl|RequestLimitExceeded|TooManyRequests")
 _BAD_CREDENTIALS = {
     "AuthFailure",
     "ExpiredToken",
@@ -47,10 +50,9 @@ class Aws:
         self._botocore = import_sdk("botocore", "boto3")
         self._clients: dict[tuple[str, str], Any] = {}
         self._making_client = threading.Lock()
-        given = {
-            option: values.text(params.get(option) or "") or None
-            for option in ("access_key", "secret_key", "session_token", "profile", "region", "endpoint_url")
-        }
+        given = {name: values.text(params.get(name) or "") or None for name in ("profile", "region", "endpoint_url")}
+        for name in ("access_key", "secret_key", "session_token"):
+            given[name] = values.credential(params.get(name), name) or None
         if given["profile"] and given["access_key"]:
             raise InputError(
                 "Both an AWS profile and an access key are set, and they may be different accounts. "
@@ -94,13 +96,27 @@ class Aws:
         key = (service, region or self.region)
         with self._making_client:  # clients can be shared between threads, a session cannot
             if key not in self._clients:
-                try:
-                    self._clients[key] = self._session.client(
-                        service, key[1], endpoint_url=self._endpoint_url, verify=self._verify, config=self._config
-                    )
-                except ValueError as error:
-                    raise InputError(f"{error}. Give endpoint_url as https://host or https://host:port.") from error
+                self._clients[key] = self._client(*key)
         return self._clients[key], self._botocore.xform_name(operation)
+
+    def _client(self, service: str, region: str) -> Any:
+        try:
+            client = self._session.client(
+                service, region, endpoint_url=self._endpoint_url, verify=self._verify, config=self._config
+            )
+        except ValueError as error:
+            if "endpoint" not in str(error).lower():
+                raise
+            raise InputError(f"{error}. Give endpoint_url as https://host or https://host:port.") from error
+        for operation in _SENT_ONCE:
+            client.meta.events.register(f"needs-retry.{operation}", self._end_at_the_first_fault)
+        return client
+
+    def _end_at_the_first_fault(self, response: Any, caught_exception: Any, operation: Any, **_: Any) -> None:
+        if caught_exception:
+            raise caught_exception
+        if response[0].status_code >= 400:
+            raise self._botocore.exceptions.ClientError(response[1], operation.name)
 
     @contextmanager
     def _explained(self, action: str) -> Iterator[None]:
@@ -108,6 +124,8 @@ class Aws:
         try:
             yield
         except faults.ClientError as error:
+            if not action.endswith(f":{error.operation_name}"):  # botocore's own call, to assume the profile's role
+                raise _no_role(_refusal(error.operation_name, error.response)) from error
             raise _refusal(action, error.response) from error
         except faults.NoCredentialsError as error:
             raise InputError(
@@ -122,6 +140,8 @@ class Aws:
             raise ServiceError(f"The answer to {action} was not AWS's. Check endpoint_url and any proxy.") from error
         except faults.BotoCoreError as error:
             raise ServiceError(f"Cannot {action}: {error}", code=type(error).__name__, status=400) from error
+        except (OSError, RuntimeError, ValueError) as error:  # a token's file, a credential_process, a failed renewal
+            raise ServiceError(f"Cannot get AWS credentials for {action}: {error}", status=401) from error
 
 
 def _region(typed: str | None) -> str:
@@ -133,17 +153,34 @@ def _region(typed: str | None) -> str:
     return region
 
 
+def _no_role(refusal: ServiceError) -> ServiceError:
+    """Without the code, by which a caller would take it for an answer to its own call."""
+    message = f"Cannot get AWS credentials. {refusal}"
+    return ServiceError(message, status=refusal.status if refusal.transient else 401)
+
+
 def _refusal(action: str, response: dict[str, Any]) -> ServiceError:
     code = response.get("Error", {}).get("Code", "")
-    said = (response.get("Error", {}).get("Message") or "").rstrip(".")
+    # After its first line, the message about a wrong signature repeats the request, with the session token.
+    said = (response.get("Error", {}).get("Message") or "").strip().partition("\n")[0].rstrip(".")
     status = response.get("ResponseMetadata", {}).get("HTTPStatusCode", 400)
     cure = ""
     if code in _DENIED:
-        cure = f" Allow {action} in the IAM policy of the identity that runs this task."
+        cure = f" Allow {_missing_right(action, said)} in the IAM policy of the identity that runs this task."
+        if action.startswith("AssumeRole"):
+            cure = " Check the role's ARN and its trust policy."
     elif code in _BAD_CREDENTIALS:
         cure = " The credentials are wrong or have expired: renew them."
-    elif code in _THROTTLED:
-        cure, status = " AWS still throttled the call after retries with back-off: run again later.", 429
+    elif _THROTTLED.search(code):
+        cure, status = " AWS is throttling this account: run again later.", 429
     return ServiceError(
         f"AWS refused {action} ({code}): {said}.{cure}", code=code, status=status, denied=code in _DENIED
     )
+
+
+def _missing_right(action: str, said: str) -> str:
+    """A call can need more than the action of its name."""
+    if "authorized to use launch template" in said:
+        return "ec2:RunInstances, ec2:CreateTags, iam:PassRole and, for an image in a parameter, ssm:GetParameters"
+    named = re.search(r"not authorized to perform:? (\w+:\w+)", said)
+    return named[1] if named else action

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._core.errors import ServiceError
-from .client import Aws, batches
+from .client import Aws
 from .groups import tags_of
 
 Json = dict[str, Any]
@@ -83,17 +83,6 @@ def managed_policy(aws: Aws, arn: str) -> ManagedPolicy | None:
 
 def oidc_provider(aws: Aws, arn: str) -> Json | None:
     return unless_missing(aws, "iam:GetOpenIDConnectProvider", OpenIDConnectProviderArn=arn)
-
-
-def instances(aws: Aws, ids: Sequence[str]) -> list[Json]:
-    """A filter, unlike InstanceIds, does not fail on an instance that is gone."""
-    return [
-        instance
-        for batch in batches(ids, 200)
-        for instance in aws.items(
-            "ec2:DescribeInstances", "Reservations[].Instances[]", Filters=[{"Name": "instance-id", "Values": batch}]
-        )
-    ]
 
 
 def profile_of(instance: Json) -> str:

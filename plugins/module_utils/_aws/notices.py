@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .._core.errors import InputError, ServiceError
 from .client import Aws
+from .routing import NO_QUEUE
 
 LONGEST_POLL = 20
 # How soon a message comes back if its reader was killed. A notice is only good for two minutes.
@@ -16,7 +17,7 @@ def queue_url(aws: Aws, queue: str) -> str:
     try:
         return str(aws.call("sqs:GetQueueUrl", QueueName=queue)["QueueUrl"])
     except ServiceError as error:
-        if "NonExistentQueue" not in error.code and error.code != "QueueDoesNotExist":
+        if error.code not in NO_QUEUE:
             raise
         raise InputError(f"There is no queue {queue!r} in {aws.region}. Make it with the module spot_queue.") from error
 

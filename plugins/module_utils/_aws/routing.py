@@ -13,7 +13,7 @@ from .groups import tags_of
 from .iam import unless_missing
 
 # SQS has one name for this in each of its two protocols.
-_NO_QUEUE = ("AWS.SimpleQueueService.NonExistentQueue", "QueueDoesNotExist")
+NO_QUEUE = ("AWS.SimpleQueueService.NonExistentQueue", "QueueDoesNotExist")
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def find_queue(aws: Aws, name: str) -> Queue | None:
         attributes = aws.call("sqs:GetQueueAttributes", QueueUrl=url, AttributeNames=["All"])["Attributes"]
         return Queue(url, attributes, aws.call("sqs:ListQueueTags", QueueUrl=url).get("Tags", {}))
     except ServiceError as error:
-        if error.code in _NO_QUEUE:
+        if error.code in NO_QUEUE:
             return None
         raise
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from .._core import times, values
 from .._core.errors import InputError
+from .._core.writing import read_file
 
 MOST_BYTES = 20_000_000
 MOST_ZONES = 12
@@ -31,7 +32,11 @@ def read_capacity(folder: str, nodes: int) -> dict[str, list[int]]:
         raise InputError(
             f"{folder} has {len(files)} .json files. Give a folder with one for each of 1 to {MOST_ZONES} zones."
         )
-    traces = {values.word(file.stem): _read_trace(file) for file in files}
+    zones = {values.word(file.stem): file for file in files}
+    if len(zones) < len(files):
+        raise InputError(f"{folder} has two files for one zone, whose names differ only in case or spaces. Remove one.")
+    contents = {zone: _content(file) for zone, file in zones.items()}  # each size is checked before any is parsed
+    traces = {zone: _read_trace(zones[zone], content) for zone, content in contents.items()}
     minutes = int(min(gap * len(counts) for gap, counts in traces.values()) // 60)
     if not 1 <= minutes <= MOST_DAYS * 1440:
         raise InputError(f"The traces in {folder} last {minutes} minutes. Give from a minute to {MOST_DAYS} days.")
@@ -43,21 +48,25 @@ def read_capacity(folder: str, nodes: int) -> dict[str, list[int]]:
     }
 
 
-def _read_trace(file: Path) -> tuple[float, list[int]]:
-    match _read_json(file):
+def _read_trace(file: Path, content: bytes) -> tuple[float, list[int]]:
+    match _parse(file, content):
         case {"metadata": {"gap_seconds": gap}, "data": [_, *_] as data}:
-            typed = {each for each in map(str, data)}
-            counts = {each: values.count(each, f"An entry of data in {file}") for each in typed}
+            counts = {each: values.count(each, f"An entry of data in {file}") for each in set(map(str, data))}
             return values.seconds(gap, f"gap_seconds in {file}", least=1), [counts[str(each)] for each in data]
     raise InputError(f"{file} is not a trace. The format is {_FORMAT}.")
 
 
-def _read_json(file: Path) -> Any:
+def _content(file: Path) -> bytes:
+    content = read_file(file, MOST_BYTES)
+    if content is None:
+        raise InputError(f"There is no file {file}.")
+    return content
+
+
+def _parse(file: Path, content: bytes) -> Any:
     try:
-        if file.stat().st_size > MOST_BYTES:
-            raise InputError(f"{file} is larger than {MOST_BYTES // 1_000_000} MB. Give a shorter recording.")
-        return json.loads(file.read_bytes())
-    except (OSError, ValueError, RecursionError) as error:
+        return json.loads(content)
+    except (ValueError, RecursionError) as error:
         raise InputError(f"Cannot read {file} as JSON: {error}.") from error
 
 
@@ -79,7 +88,7 @@ def read_prices(file: str, on_demand: float, zones: Sequence[str], minutes: int)
 def _price_changes(file: Path) -> Mapping[str, list[tuple[float, float]]]:
     changes, kinds = defaultdict(list), set()
     try:
-        for row in _read_json(file)["SpotPriceHistory"]:
+        for row in _parse(file, _content(file))["SpotPriceHistory"]:
             price = values.number(row["SpotPrice"])
             if not price or price < 0:
                 raise ValueError(f"the price {row['SpotPrice']!r}")

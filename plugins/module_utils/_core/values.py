@@ -11,6 +11,7 @@ _NUMBER = re.compile(r"[+-]?(\d{1,15}(\.\d*)?|\.\d+)", re.ASCII)
 _DURATION = re.compile(r"(.*?)\s*(s|secs?|seconds?|m|mins?|minutes?|h|hours?)?", re.DOTALL)
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600}
 _PADDING = re.compile(r"^[\s\ufeff\u200b]+|[\s\ufeff\u200b]+$")
+_BLANKS = re.compile(r"[\s\ufeff\u200b]+")
 _BOOLEANS = dict.fromkeys(("true", "yes", "y", "on", "1"), True) | dict.fromkeys(
     ("false", "no", "n", "off", "0"), False
 )
@@ -23,6 +24,14 @@ def text(value: object) -> str:
     if len(typed) > LONGEST_VALUE:
         raise InputError(f"The value that starts {typed[:30]!r} is longer than {LONGEST_VALUE} characters.")
     return _PADDING.sub("", typed)
+
+
+def credential(value: object, what: str) -> str:
+    """A key or token, which a terminal may have wrapped. It can be of any length, and no error quotes it."""
+    joined = _BLANKS.sub("", str(value or ""))
+    if not (joined.isascii() and joined.isprintable()):
+        raise InputError(f"{what} holds a character that no key or token has, such as a curly quote. Copy it again.")
+    return joined
 
 
 def word(value: object) -> str:

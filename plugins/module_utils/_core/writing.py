@@ -30,8 +30,19 @@ def read_file(path: Path, most: int = 1 << 20) -> bytes | None:
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     if len(content) > most:
-        raise InputError(f"{path} is larger than {most} bytes, so it cannot be the file that is meant.")
+        raise InputError(f"{path} is larger than {most} bytes, which is the limit for such a file.")
     return content
+
+
+def why_unreadable(error: Exception) -> str:
+    """Of a YAML file that holds secrets. The parser's own message would quote the line."""
+    if mark := getattr(error, "problem_mark", None):
+        return f"line {mark.line + 1} is not valid YAML. Indent with spaces, and quote values that hold punctuation"
+    if isinstance(error, UnicodeError) or type(error).__name__ == "ReaderError":
+        return "the file is not UTF-8 text. Save it as UTF-8"
+    if isinstance(error, OSError):
+        return str(error.strerror)
+    return f"it is not laid out as such a file is ({type(error).__name__})"
 
 
 def write_file(path: Path, content: bytes, mode: int) -> None:

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import urlencode
 
-from .._core.errors import ServiceError
+from .._core.errors import InputError, ServiceError
 from .._core.network import tls_hint
 from .._core.runner import Params
 from .._core.sdk import import_sdk
@@ -28,10 +28,14 @@ class Kube:
 
     def __init__(self, options: Params) -> None:
         self._configuration = configure(options)
+        # Each time that the SDK renews a token, it puts the kubeconfig's server back in place of a given host.
+        self._host = self._configuration.host.rstrip("/")
         self._urllib3 = import_sdk("urllib3", "kubernetes")
-        self._pool = (
-            import_sdk("kubernetes.client.rest", "kubernetes").RESTClientObject(self._configuration).pool_manager
-        )
+        rest = import_sdk("kubernetes.client.rest", "kubernetes")
+        try:
+            self._pool = rest.RESTClientObject(self._configuration).pool_manager
+        except (ValueError, ImportError) as error:  # the latter for SOCKS
+            raise InputError("Cannot use the proxy for Kubernetes. Give a URL such as http://proxy:3128.") from error
         self._impersonation = [("Impersonate-Group", group) for group in options.get("impersonate_groups") or ()]
         if options.get("impersonate_user"):
             self._impersonation.append(("Impersonate-User", options["impersonate_user"]))
@@ -45,8 +49,10 @@ class Kube:
         query["limit"] = str(_PAGE_SIZE)
         while True:
             page = self.request("GET", path, query=query)
-            yield from page.get("items") or ()
-            query["continue"] = page["metadata"].get("continue")
+            if "items" not in page:  # it must not pass for a node with no pods
+                raise ServiceError(f"{self._host} gave no list for {path}. Is it the API server?", status=400)
+            yield from page["items"] or ()
+            query["continue"] = page.get("metadata", {}).get("continue")
             if not query["continue"]:
                 return
 
@@ -74,15 +80,13 @@ class Kube:
         query: Mapping[str, str] | None = None,
         content_type: str = "application/json",
     ) -> Json:
-        host = self._configuration.host.rstrip("/")
         headers = self._urllib3.HTTPHeaderDict(self._impersonation)
         headers.update({"Accept": "application/json", "Content-Type": content_type, "User-Agent": FIELD_MANAGER})
-        for setting in self._configuration.auth_settings().values():  # renews a token that has expired
-            if setting["value"]:
-                headers[setting["key"]] = setting["value"]
+        headers.update(self._authorization())
         # Only reads are repeated once sent: a write's caller must look again first.
         retries = self._urllib3.Retry(
             total=2,
+            other=None if method == "GET" else 0,
             backoff_factor=0.3,
             allowed_methods={"GET"},
             status_forcelist={429, 500, 502, 503, 504},
@@ -91,7 +95,7 @@ class Kube:
         try:
             reply = self._pool.request(
                 method,
-                f"{host}{path}?{urlencode(query or {})}",
+                f"{self._host}{path}?{urlencode(query or {})}",
                 body=None if body is None else json.dumps(body),
                 headers=headers,
                 retries=retries,
@@ -101,8 +105,18 @@ class Kube:
             fault = getattr(error, "reason", error)
             tls = isinstance(fault, self._urllib3.exceptions.SSLError)
             cure = tls_hint(str(fault)) if tls else "Check the kubeconfig or kubernetes.host, and the network."
-            raise ServiceError(f"Kubernetes at {host} did not answer: {fault}. {cure}") from error
+            raise ServiceError(f"Kubernetes at {self._host} did not answer: {fault}. {cure}") from error
         return _parse(f"{method} {path}", reply.status, reply.data)
+
+    def _authorization(self) -> dict[str, str]:
+        """Renews a token that has expired."""
+        try:
+            settings = self._configuration.auth_settings().values()
+        except Exception as error:  # from a token's file or an OIDC provider; its text may hold the token
+            message = f"Cannot renew the token for Kubernetes ({type(error).__name__}). Log in again."
+            raise ServiceError(message, status=401) from error
+        # A token's file often ends in a newline, which no header may have.
+        return {setting["key"]: " ".join(setting["value"].split()) for setting in settings if setting["value"]}
 
     def _unless_missing(self, method: str, path: str, body: Json | None = None, **how: Any) -> Json | None:
         try:
@@ -113,14 +127,21 @@ class Kube:
             raise
 
 
+def condition(document: Json, kind: str) -> Json:
+    """Empty where the object's status has none of that type."""
+    return next((each for each in document.get("status", {}).get("conditions") or () if each["type"] == kind), {})
+
+
 def _parse(attempt: str, status: int, data: bytes) -> Json:
     try:
-        document: Json = json.loads(data)
-    except ValueError as error:
-        message = (
-            f"Kubernetes answered {attempt} with HTTP {status} and no JSON. Check that the host is the API server."
+        document = json.loads(data)
+    except ValueError:
+        document = None
+    if not isinstance(document, dict):
+        raise ServiceError(
+            f"Kubernetes answered {attempt} with HTTP {status} and no JSON. Check that the host is the API server.",
+            status=status,
         )
-        raise ServiceError(message, status=status) from error
     if status < 300:
         return document
     cure = {401: " Renew the credentials.", 403: " Grant that right to the account that runs this task."}.get(

@@ -9,6 +9,7 @@ from .._core import values
 from .._core.errors import InputError
 from .._core.runner import Params
 from .._core.sdk import import_sdk
+from .kubeconfig import load_kubeconfig
 
 _SDK_NAMES = {
     "validate_certs": "verify_ssl",
@@ -28,12 +29,19 @@ def configure(options: Params) -> Any:
     configuration = sdk.client.Configuration()
 
     if not ("host" in given and given.keys() & {"api_key", "username", "client_cert"}):
-        _load(sdk, given, configuration)
+        load_kubeconfig(given, configuration)
     if "host" in given:
-        configuration.host = values.text(given["host"])
+        # With no scheme, urllib3 would send the token in the clear.
+        host = values.text(given["host"])
+        configuration.host = host if "://" in host else f"https://{host}"
+    elif not str(configuration.host).startswith(("https://", "http://")):
+        raise InputError(f"The kubeconfig's server is {configuration.host!r}. Start it with https://.")
     for option, attribute in _SDK_NAMES.items():
         if option in given:
             setattr(configuration, attribute, given[option])
+    for option in given.keys() & {"ca_cert", "client_cert", "client_key"}:
+        if not os.path.isfile(given[option]):
+            raise InputError(f"kubernetes.{option} names no file. Give the path of a PEM file, not its content.")
     if "proxy_headers" in given:
         try:
             configuration.proxy_headers = make_headers(**given["proxy_headers"])
@@ -41,7 +49,7 @@ def configure(options: Params) -> Any:
             raise InputError("kubernetes.proxy_headers takes proxy_basic_auth, basic_auth and user_agent.") from error
 
     if "api_key" in given:
-        _authorize(configuration, f"Bearer {values.text(given['api_key'])}")
+        _authorize(configuration, f"Bearer {values.credential(given['api_key'], 'kubernetes.api_key')}")
     elif "username" in given:
         login = f"{given['username']}:{given.get('password', '')}"
         _authorize(configuration, make_headers(basic_auth=login)["authorization"])
@@ -51,24 +59,3 @@ def configure(options: Params) -> Any:
 def _authorize(configuration: Any, header: str) -> None:
     configuration.api_key = {"authorization": header}
     configuration.refresh_api_key_hook = None
-
-
-def _load(sdk: Any, given: Params, configuration: Any) -> None:
-    source = given.get("kubeconfig") or os.environ.get("KUBECONFIG")
-    context = values.text(given.get("context", "")) or None
-    try:
-        if isinstance(source, dict):
-            sdk.config.load_kube_config_from_dict(source, context, configuration, persist_config=False)
-        elif source or context or "KUBERNETES_SERVICE_HOST" not in os.environ:
-            path = values.text(source or "~/.kube/config")
-            sdk.config.load_kube_config(path, context, configuration, given.get("persist_config", False))
-        else:
-            sdk.config.load_incluster_config(configuration)
-    except Exception as error:  # the loader lets through whatever a malformed file makes it raise
-        # Only the loader's own errors are shown: a YAML error quotes the line, which may hold a key.
-        own = isinstance(error, sdk.config.ConfigException)
-        cause = str(error).rstrip(".") if own else f"it is not a well-formed kubeconfig ({type(error).__name__})"
-        raise InputError(
-            f"Cannot load the Kubernetes configuration: {cause}. "
-            "Set KUBECONFIG or kubernetes.kubeconfig to a valid file, or give kubernetes.host and kubernetes.api_key."
-        ) from error

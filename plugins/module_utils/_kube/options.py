@@ -11,7 +11,7 @@ from .._core.runner import ArgumentSpec
 
 def kubernetes_options() -> ArgumentSpec:
     options: dict[str, dict[str, Any]] = {
-        "kubeconfig": {"type": "raw", "no_log": True},
+        "kubeconfig": {"type": "raw"},
         "context": {},
         "host": {},
         "api_key": {"no_log": True},
@@ -23,7 +23,7 @@ def kubernetes_options() -> ArgumentSpec:
         "client_key": {"type": "path", "aliases": ["key_file"], "no_log": False},
         "proxy": {},
         "no_proxy": {},
-        "proxy_headers": {"type": "dict", "no_log": True},
+        "proxy_headers": {"type": "dict"},
         "persist_config": {"type": "bool"},
         "impersonate_user": {},
         "impersonate_groups": {"type": "list", "elements": "str"},

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from .._core.times import moment_or
 from .._core.values import word
-from .._kube.client import Json
+from .._kube.client import Json, condition
 from .model import Pod
 
 _OPT_OUTS = {"cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "karpenter.sh/do-not-disrupt": "true"}
@@ -56,7 +56,7 @@ def _budget_blocker(pod: Json, budgets: Sequence[Json]) -> tuple[str, float]:
     healthy, needed = status.get("currentHealthy", 0), status.get("desiredHealthy", 0)
     if status.get("disruptionsAllowed", 0) > 0:
         return "", 0
-    ready = _condition(pod, "Ready").get("status") == "True"
+    ready = condition(pod, "Ready").get("status") == "True"
     if not ready and (budget["spec"].get("unhealthyPodEvictionPolicy") == "AlwaysAllow" or healthy >= needed > 0):
         return "", 0
     blocker = (
@@ -64,12 +64,8 @@ def _budget_blocker(pod: Json, budgets: Sequence[Json]) -> tuple[str, float]:
     )
     if needed >= healthy >= status.get("expectedPods", 0) > 0:
         return blocker, 0  # all its pods are healthy, so waiting will not help
-    changed = _condition(budget, "DisruptionAllowed").get("lastTransitionTime")
+    changed = condition(budget, "DisruptionAllowed").get("lastTransitionTime")
     return blocker, moment_or(changed or budget["metadata"].get("creationTimestamp"), 0)
-
-
-def _condition(resource: Json, kind: str) -> Json:
-    return next((each for each in resource.get("status", {}).get("conditions") or () if each["type"] == kind), {})
 
 
 def selects(selector: Json | None, labels: Mapping[str, str]) -> bool:

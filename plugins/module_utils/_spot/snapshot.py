@@ -24,7 +24,11 @@ NO_SCALE_DOWN = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 _HOLDS = (NO_SCALE_DOWN, "karpenter.sh/do-not-disrupt")
 _CLAIMS = ("ToBeDeletedByClusterAutoscaler", "kops.k8s.io/scheduled-for-update")
 # Such a node is Ready, and yet takes no pods.
-_STARTUP_TAINTS = re.compile(r"node\.kubernetes\.io/not-ready|.*/uninitialized|.*/agent-not-ready|startup-taint\..*")
+_STARTUP_TAINTS = re.compile(
+    r"node\.kubernetes\.io/not-ready|.*/uninitialized|.*/agent-not-ready|(startup|ignore)-taint\..*"
+)
+# An instance that dies as it starts, of a KMS key or a volume quota, leaves a cancelled activity and no failed one.
+_DIED_AT_LAUNCH = re.compile(r"Termination Reason: Client\.(?!UserInitiated|InstanceInitiated)")
 _SET_ASIDE = ("EnteringStandby", "Standby", "Detaching")
 _ENDED_AT = re.compile(r"\((\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d) GMT\)")
 
@@ -72,9 +76,10 @@ def read_launch(activity: Mapping[str, Any], machines: Mapping[str, Machine]) ->
     if not description.startswith("Launching a new EC2 instance"):
         return None
     time = activity["StartTime"].timestamp()
-    if activity["StatusCode"] == "Failed":
-        return Launch(time, failure=activity.get("StatusMessage") or description)
-    launched = re.search(r"i-[0-9a-f]+", description)
+    said = activity.get("StatusMessage") or description
+    if activity["StatusCode"] == "Failed" or (activity["StatusCode"] == "Cancelled" and _DIED_AT_LAUNCH.search(said)):
+        return Launch(time, failure=said)
+    launched = re.search(r"\bi-[0-9a-f]+", description)
     if not launched or activity["StatusCode"] == "Cancelled":
         return None
     return Launch(time, market=machines[launched[0]].market if launched[0] in machines else None)

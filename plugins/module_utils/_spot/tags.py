@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 from .._core import values
@@ -91,11 +92,12 @@ def _wish(found: Mapping[str, str], warnings: list[str]) -> Wish | None:
     return wishes[0] if wishes else None
 
 
-def _misspelt_key(typed: str) -> list[str]:
+@cache
+def _misspelt_key(typed: str) -> tuple[str, ...]:
     key = values.word(typed)
     if key == STATE:
-        return []
-    return [
+        return ()
+    return tuple(
         f"The tag {typed!r} is ignored. Did you mean {likely}?"
         for likely in difflib.get_close_matches(key, _KEYS, n=1, cutoff=0.8)
-    ]
+    )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ..._aws import eks, iam
+from ..._aws import eks, fleet, iam
 from ..._aws.client import Aws
 from ..._aws.iam import Json
 from ..._core.errors import InputError
@@ -38,7 +38,7 @@ def node_roles(aws: Aws, kube: Kube, pod_spec: Json) -> tuple[list[str], bool]:
         for node in kube.items("/api/v1/nodes")
         if instance_id(node) and fits(pod_spec, node["metadata"].get("labels", {}), lasting_taints(node))
     ]
-    instances = [found for found in iam.instances(aws, ids) if found["State"]["Name"] in ("pending", "running")]
+    instances = [each for each in fleet.instances_by_id(aws, ids) if each["State"]["Name"] in ("pending", "running")]
     if not instances:
         raise InputError(
             f"No node that the pod could run on is an instance in {aws.region} of this account. "

@@ -11,7 +11,7 @@ from ..._autoscaler import provider_aws
 from ..._autoscaler.iam import cluster, documents, trust
 from ..._autoscaler.installed import environment
 from ..._autoscaler.placement import instance_id
-from ..._aws import eks, iam
+from ..._aws import eks, fleet, iam
 from ..._aws.client import Aws
 from ..._core.findings import Finding, FindingKind
 from ..._kube.client import Json, Kube
@@ -225,7 +225,7 @@ class IdentityTrace:
             for node in self._scene.nodes
             if node["metadata"]["name"] in hosts
         }
-        instances = self._read("Node role", lambda: iam.instances(self._aws, sorted(names.keys() - {""})))
+        instances = self._read("Node role", lambda: list(fleet.instances_by_id(self._aws, sorted(names.keys() - {""}))))
         if instances == []:
             return self._not_checked("it has no role of its own, and no pod of it is on a known instance")
         identities = {}

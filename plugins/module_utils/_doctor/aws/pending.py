@@ -8,9 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from ..._autoscaler import flags, tag_keys
 from ..._autoscaler.placement import fits, label_demands, lasting_taints
 from ..._autoscaler.quantities import quantity
-from ..._autoscaler.rollout import condition
 from ..._core.findings import Finding, FindingKind
-from ..._kube.client import Json
+from ..._kube.client import Json, condition
 from ..common import script, some
 from ..kubectl import edit_note
 from . import shapes

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from ..._autoscaler import flags, tag_keys
 from ..._autoscaler.iam import documents
 from ..._autoscaler.installed import Installation
-from ..._aws import iam
+from ..._aws import fleet, iam
 from ..._aws.client import Aws
 from ..._aws.iam import Json, Verdict
 from ..._core.errors import ServiceError
@@ -130,7 +130,7 @@ class PermissionCheck:
         ordered = sorted(self.scene.own_groups, key=lambda group: not tag_keys.is_control_plane_group(group.tags))
         ids = [member["InstanceId"] for group in ordered for member in group.raw["Instances"][:1]][:200]
         try:
-            instances = sorted(iam.instances(self.aws, ids), key=lambda instance: ids.index(instance["InstanceId"]))
+            instances = sorted(fleet.instances_by_id(self.aws, ids), key=lambda each: ids.index(each["InstanceId"]))
             for profile in (
                 list(dict.fromkeys(map(iam.profile_of, instances)))[:_MOST_OTHER_ROLES] if self.groups else ()
             ):

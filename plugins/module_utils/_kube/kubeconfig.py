@@ -1,0 +1,78 @@
+"""Loads a kubeconfig with the SDK, as kubectl would read it, and says what is wrong with it without quoting it."""
+
+from __future__ import annotations
+
+import logging
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from logging.handlers import BufferingHandler
+from pathlib import Path
+from typing import Any
+
+from .._core import values
+from .._core.errors import InputError
+from .._core.runner import Params
+from .._core.sdk import import_sdk
+from .._core.writing import read_file, why_unreadable
+
+MOST_BYTES = 5_000_000
+_CONTENT = re.compile(r"\n|^\{|^[A-Za-z0-9+/=]{200,}$")  # YAML, JSON or base64, which no message may quote
+
+
+def load_kubeconfig(given: Params, configuration: Any) -> None:
+    loader = import_sdk("kubernetes.config", "kubernetes")
+    source = given.get("kubeconfig") or os.environ.get("KUBECONFIG")
+    context = values.text(given.get("context", "")) or None
+    with _explained(loader):
+        if isinstance(source, dict):
+            loader.load_kube_config_from_dict(source, context, configuration, persist_config=False)
+        elif source or context or "KUBERNETES_SERVICE_HOST" not in os.environ:
+            if _CONTENT.search(str(source).strip()):
+                raise InputError("kubeconfig is a file's text, not its path. Pass it through the filter from_yaml")
+            paths = values.text(source or "~/.kube/config")
+            current = _current_context(paths)
+            loader.load_kube_config(paths, context or current, configuration, given.get("persist_config", False))
+        else:
+            loader.load_incluster_config(configuration)
+
+
+def _current_context(paths: str) -> str | None:
+    """Of several files, kubectl takes the first that has one. The SDK would take the last, and so another cluster."""
+    contexts = []
+    for path in filter(None, paths.split(os.pathsep)):
+        if (content := read_file(Path(path).expanduser(), MOST_BYTES)) is not None:
+            try:
+                document = import_sdk("yaml", "kubernetes").safe_load(content.decode()) or {}
+                contexts.append(document.get("current-context"))
+            except Exception as error:
+                raise InputError(f"in {path}, {why_unreadable(error)}") from error
+    if not contexts:
+        raise InputError(f"there is no file {paths}")
+    return next(filter(None, contexts), None)
+
+
+@contextmanager
+def _explained(loader: Any) -> Iterator[None]:
+    # When a credential plugin such as `aws eks get-token` fails, the SDK only logs that and goes on as anonymous.
+    log = BufferingHandler(capacity=100)
+    log.addFilter(lambda record: record.name == "root" and record.levelno >= logging.ERROR)
+    logging.root.addHandler(log)
+    try:
+        yield
+    except Exception as error:  # the loader lets through whatever a malformed file makes it raise
+        cause = str(error) if isinstance(error, InputError) else why_unreadable(error)
+        if isinstance(error, loader.ConfigException):  # it names an entry by its whole content, token and all
+            cause = re.sub(r"\{.*\}", "(an entry)", str(error), flags=re.DOTALL)
+        raise InputError(
+            f"Cannot load the Kubernetes configuration: {cause.rstrip('.')}. "
+            "Set KUBECONFIG or kubernetes.kubeconfig to a valid file, or give kubernetes.host and kubernetes.api_key."
+        ) from error
+    finally:
+        logging.root.removeHandler(log)
+    if log.buffer:
+        raise InputError(
+            f"The kubeconfig's credential plugin failed: {log.buffer[0].getMessage().rstrip('.')}. It must be "
+            "installed where this task runs, and it reads the environment, not the task's profile or keys."
+        )

@@ -1,0 +1,41 @@
+import pytest
+from ansible_collections.nodetide.autoscale.plugins.module_utils._core.errors import InputError
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.price_book import parse_given_prices
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.pricing import (
+    Prices,
+    latest_prices,
+    only_price,
+    quote,
+)
+
+PRICES = Prices({"small": 0.1, "big": 0.2}, {("small", "a"): 0.03, ("small", "b"): 0.05, ("big", "a"): 0.22})
+
+
+@pytest.mark.parametrize(
+    ("rows", "price"),
+    [([0, 0.0464], 0.0464), ([0.0464, 0.0464], 0.0464), ([0.04, 0.05], None), ([0], None), ([], None)],
+)
+def test_s5_only_one_positive_price_is_sure(rows, price):
+    assert only_price(rows) == price
+
+
+def test_the_latest_price_counts_and_of_a_tie_the_dearer():
+    rows = [("a", 2, 0.04), ("a", 2, 0.03), ("a", 1, 0.09), ("b", 1, 0.05), ("b", 2, 0)]
+    assert latest_prices(rows) == {"a": 0.04}
+
+
+@pytest.mark.parametrize(("strategy", "percent"), [("price-capacity-optimized", 50), ("capacity-optimized", 110)])
+def test_the_dearest_zone_decides_by_the_pool_that_the_strategy_may_pick(strategy, percent):
+    assert quote(["small", "big"], ["a", "b"], strategy, PRICES).percent == percent
+
+
+def test_a_zone_with_no_price_leaves_the_price_unknown():
+    unknown = quote(["big"], ["a", "b"], "lowest-price", PRICES)
+    assert unknown.percent is None
+    assert "no spot price for big in b" in unknown.doubt.message
+
+
+def test_given_prices_as_typed():
+    assert parse_given_prices({" M5.Large": "$0.096 ", "t2.medium": 0.0464}) == {"m5.large": 0.096, "t2.medium": 0.0464}
+    with pytest.raises(InputError, match="'0,096' for m5"):
+        parse_given_prices({"m5.large": "0,096"})
