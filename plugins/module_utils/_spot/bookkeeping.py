@@ -9,12 +9,14 @@ from .._savings.recording import record
 from .engine import Engine
 from .reasons import Code
 
+_NO_WRITES = {Code.LEASE_HELD, Code.MINION_MANAGER_RUNNING, Code.KUBERNETES_UNREACHABLE}
+
 
 def keep_ledger(engine: Engine, warn: Callable[[str], None]) -> None:
     """Trouble with the ledger leaves a gap in it, and is no reason to fail a switch."""
     settings, courses = engine.settings, engine.courses.values()
     obstacles = {course.plan.progress.obstacle.code for course in courses if course.plan.progress.obstacle}
-    if not settings.record_savings or obstacles & {Code.LEASE_HELD, Code.KUBERNETES_UNREACHABLE}:
+    if not settings.record_savings or obstacles & _NO_WRITES:
         return
     machines = [machine for course in courses for machine in course.sighting.machines.values()]
     prices = {**engine.observer.prices.on_demand, **settings.given_prices}
