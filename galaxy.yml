@@ -15,10 +15,16 @@ build_ignore:
   - .*
   - "*.tar.gz"
   - "*/__pycache__"
+  - CONTRIBUTING.md
+  - Containerfile
   - Makefile
+  - changelogs/.plugin-cache.yaml
+  - changelogs/config.yaml
+  - changelogs/fragments
   - constraints.txt
   - dist
+  - extensions/molecule
   - pyproject.toml
+  - savings
   - tests
   - tools
-  - extensions/molecule
