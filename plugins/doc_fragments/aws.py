@@ -7,7 +7,7 @@ from __future__ import annotations
 class ModuleDocFragment:
     DOCUMENTATION = r"""
 requirements:
-  - boto3 >= 1.35
+  - boto3 >= 1.45
 options:
   access_key:
     description: AWS access key ID. Read from E(AWS_ACCESS_KEY_ID) or E(AWS_ACCESS_KEY) if not given.

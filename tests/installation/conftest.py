@@ -1,0 +1,63 @@
+"""The artifacts, built once from a copy of the working tree. `make test-installs` runs these tests."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.installation.environments import UV, execute, succeed
+from tests.integration.conftest import sandbox, sandbox_client, sandbox_environment  # noqa: F401
+from tests.sandbox.openstack import stack
+from tests.support.running import CHECKOUT
+
+# What a checkout collects in use.
+LITTER = (
+    ".ansible/collections/left",
+    ".cache/left",
+    ".venv/left",
+    "changelogs/.plugin-cache.yaml",
+    "dist/left.whl",
+    "nodetide-autoscale-0.0.1.tar.gz",
+    "plugins/module_utils/_core/__pycache__/left.pyc",
+    "savings/savings.csv",
+)
+
+
+@pytest.fixture(scope="session")
+def clone(tmp_path_factory):
+    """A repository whose one commit is the working tree, so that changes are tested before they are committed."""
+    folder = tmp_path_factory.mktemp("clone")
+    listed = succeed(execute("git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=CHECKOUT))
+    for name in listed.splitlines():
+        if (CHECKOUT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(CHECKOUT / name, folder / name)
+    author = ("-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false")
+    for command in (["init"], ["add", "."], [*author, "commit", "--message", "The working tree"]):
+        succeed(execute("git", *command, cwd=folder))
+    for name in LITTER:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tarball(clone, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tarball")
+    galaxy = Path(sys.executable).with_name("ansible-galaxy")
+    succeed(execute(galaxy, "collection", "build", "--output-path", folder, cwd=clone))
+    return next(folder.glob("*.tar.gz"))
+
+
+@pytest.fixture(scope="session")
+def wheel(clone, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    succeed(execute(UV, "build", "--wheel", "--python", sys.executable, "--out-dir", folder, cwd=clone))
+    return next(folder.glob("*.whl"))
+
+
+@pytest.fixture(scope="session")
+def openstack_variables(tmp_path_factory):
+    with stack.running(tmp_path_factory.mktemp("openstack")) as variables:
+        yield variables

@@ -1,0 +1,79 @@
+"""Imports run one way: plugins, then subjects, then adapters, then the core."""
+
+import ast
+import graphlib
+import sys
+from importlib.util import resolve_name
+
+from tests.support.running import CHECKOUT
+
+ADAPTER_OF = {
+    "boto3": "_aws",
+    "botocore": "_aws",
+    "kubernetes": "_kube",
+    "urllib3": "_kube",
+    "keystoneauth1": "_openstack",
+    "openstack": "_openstack",
+}
+PLUGIN, SUBJECT, ADAPTER, CORE = range(4)
+TREES = {
+    ".".join(path.relative_to(CHECKOUT).with_suffix("").parts): ast.parse(path.read_text())
+    for path in CHECKOUT.glob("plugins/**/*.py")
+}
+
+
+def imported_by(file):
+    for node in ast.walk(TREES[file]):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            source = resolve_name("." * node.level + (node.module or ""), file.rpartition(".")[0])
+            yield from (
+                f"{source}.{alias.name}" if f"{source}.{alias.name}" in TREES else source for alias in node.names
+            )
+
+
+def loaded_late_by(file):
+    for node in ast.walk(TREES[file]):
+        match node:
+            case ast.Call(func=ast.Name(id="import_sdk"), args=[ast.Constant(value=name), *_]):
+                yield name
+
+
+def package(file):
+    return file.split(".")[2] if file.startswith("plugins.module_utils.") else file
+
+
+def layer(file):
+    if package(file) == file:
+        return PLUGIN
+    return CORE if package(file) == "_core" else ADAPTER if package(file) in ADAPTER_OF.values() else SUBJECT
+
+
+IMPORTS = {file: set(imported_by(file)) for file in TREES}
+OWN = {file: names & TREES.keys() for file, names in IMPORTS.items()}
+
+
+def test_no_file_imports_from_a_layer_above_and_no_adapter_from_another():
+    def allowed(file, target):
+        sideways = package(file) == package(target) or layer(file) == layer(target) == SUBJECT
+        return sideways or layer(file) < layer(target)
+
+    assert "plugins.module_utils._core.runner" in OWN["plugins.modules.spot_switch"]
+    assert [(file, target) for file, targets in OWN.items() for target in targets if not allowed(file, target)] == []
+
+
+def test_no_files_import_each_other_in_a_circle():
+    assert len(list(graphlib.TopologicalSorter(OWN).static_order())) == len(TREES)
+
+
+def test_only_its_adapter_loads_an_sdk():
+    loaded = {(name.partition(".")[0], package(file)) for file in TREES for name in loaded_late_by(file)}
+    assert {(sdk, user) for sdk, user in loaded if sdk in ADAPTER_OF} == set(ADAPTER_OF.items())
+
+
+def test_a_module_starts_with_no_library_but_ansible():
+    """Libraries come through import_sdk, which names the one that is missing."""
+    allowed = {*sys.stdlib_module_names, "ansible", "plugins"}
+    on_the_host = [file for file in TREES if file.startswith(("plugins.modules.", "plugins.module_utils."))]
+    assert [(file, name) for file in on_the_host for name in IMPORTS[file] if name.split(".")[0] not in allowed] == []

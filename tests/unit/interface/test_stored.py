@@ -1,0 +1,115 @@
+"""The second promise: what a release has stored goes on opening. Never edit a sample in stored/: add a file."""
+
+import json
+from datetime import UTC, datetime
+from pathlib import Path
+from unittest import mock
+
+from ansible_collections.nodetide.autoscale.plugins.module_utils._autoscaler import tag_plan
+from ansible_collections.nodetide.autoscale.plugins.module_utils._autoscaler.iam.model import recorded_uses
+from ansible_collections.nodetide.autoscale.plugins.module_utils._queue.naming import queue_name
+from ansible_collections.nodetide.autoscale.plugins.module_utils._savings.store import Store
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot import snapshot, state, tags
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.cluster import object_name
+
+SAMPLES = {path.stem: json.loads(path.read_text()) for path in Path(__file__).with_name("stored").glob("*.json")}
+FIRST = SAMPLES["0.1.0"]
+NOON, HOUR = 1767268800, 3600  # 2026-01-01T12:00:00Z
+
+
+def test_the_state_tag():
+    assert tags.STATE == "nodetide/state"
+    assert {name: state.decode(text) for name, text in FIRST["state_tags"].items()} == {
+        "settled": state.State(),
+        "price_high": state.State(away="price_high"),
+        "spot_interrupted": state.State(away="spot_interrupted"),
+        "every_key": state.State(
+            share=25,
+            parked=40,
+            away="spot_shortage",
+            failed_at=NOON,
+            hold=90,
+            churn=2,
+            trial=True,
+            since=NOON + HOUR,
+            stalled=True,
+            evening=3,
+            no_rebalance=True,
+            no_terminate=True,
+            base=6,
+            extra=4,
+            slack=1,
+            owner_max=8,
+            our_max=12,
+            resizing=-2,
+            ending="i-0123456789abcdef0",
+            ending_units=5,
+        ),
+    }
+
+
+def test_each_key_of_the_state_tag_is_in_a_sample():
+    words = [word for sample in SAMPLES.values() for text in sample["state_tags"].values() for word in text.split()]
+    assert state._FIELDS.keys() - {word.partition("=")[0] for word in words} == set()
+
+
+def test_an_instances_tags():
+    machine = snapshot.read_machine(
+        {
+            "InstanceId": "i-1",
+            "InstanceType": "m5.large",
+            "State": {"Name": "running"},
+            "Placement": {"AvailabilityZone": "us-east-1a"},
+            "LaunchTime": datetime(2026, 1, 1, tzinfo=UTC),
+            "Tags": [{"Key": key, "Value": value} for key, value in FIRST["instance_tags"].items()],
+        }
+    )
+    assert (machine.guarded, machine.noticed_at, machine.at_risk) == (True, NOON, True)
+
+
+def test_a_nodes_annotations():
+    metadata = {"name": "a", "resourceVersion": "1", "annotations": FIRST["node_annotations"]}
+    node = snapshot.read_nodes([{"metadata": metadata, "spec": {"providerID": "aws:///us-east-1a/i-1"}}])["i-1"]
+    assert (node.cordoned_at, node.pinned, node.held_by) == (NOON + HOUR, True, "")
+
+
+def test_the_record_of_managed_tags_tells_ours_from_the_owners():
+    left = tag_plan.planned_tags("web", FIRST["group_tags"], tag_plan.Wish(unwanted=("",)))
+    assert left == {"team": "shop", "k8s.io/cluster-autoscaler/prod": "owned"}
+
+
+def test_the_record_of_a_policys_uses():
+    uses = recorded_uses(mock.Mock(tags=FIRST["policy_tags"]))
+    assert uses == {
+        ("role", "nodes,prod"),
+        ("provider", "oidc.example/id/1"),
+        ("association", "kube-system/cluster-autoscaler"),
+    }
+    assert dict(use.tag for use in uses) == FIRST["policy_tags"]
+
+
+def test_the_lease_and_the_queue_keep_their_names():
+    assert object_name("spot", "Prod.example", "us-east-1") == FIRST["names"]["lease"]
+    assert queue_name("Prod.example") == FIRST["names"]["queue"]
+
+
+def test_the_savings_ledger():
+    stored = {f"/api/v1/namespaces/kube-system/configmaps/{FIRST['names']['ledger']}": {"data": FIRST["ledger"]}}
+    ledger = Store(mock.Mock(get=stored.get), "kube-system", "Prod.example", "us-east-1").read()
+
+    assert (ledger.since, ledger.through, ledger.running) == (NOON - 24 * HOUR, NOON + HOUR, {"web": 2})
+    rolled_up, today = ledger.days
+    assert rolled_up == (NOON - 24 * HOUR, {None: (7200, 3600, 0, 500, 900, 300, 0)})
+    assert (today.start, today.groups["web"]) == (NOON - 12 * HOUR, (3600, 0, 0, 103680000, 345600000, 103680000, 0))
+    assert today.groups["batch"]._asdict() == {
+        "spot_seconds": 70,
+        "on_demand_seconds": 60,
+        "unpriced_seconds": 50,
+        "spent": 400,
+        "equivalent": 800,
+        "all_spot": 200,
+        "unquoted": 100,
+    }
+    causes = {"not_recorded": "", "unobserved": "", "instances_lost": "web", "price_unknown": "x9.large"}
+    assert ledger.gaps == tuple((NOON, NOON + HOUR, *cause) for cause in causes.items())
+    assert ledger.prices == {"m5.large": (0.096, NOON), "x9.large": (None, NOON + HOUR)}
