@@ -1,5 +1,7 @@
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export AWS_EC2_METADATA_DISABLED := true
+# ansible-core 2.19 sets this off in each of its commands.
+export PYTHONWARNINGS := ignore:DSA is deprecated
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install test lint pytest test-installs chaos demo bench generated constraints
