@@ -13,11 +13,11 @@ from .._core.runner import Params
 from .._kube.client import Json
 from . import flags, names, rbac
 from .flags import Flags
+from .pod import container_fields, pod_fields
 from .provider import Contribution, Target
 
 CLUSTER_ANNOTATION = "nodetide/cluster"
 _RESOURCES = {"requests": {"cpu": "100m", "memory": "600Mi"}, "limits": {"memory": "1Gi"}}
-_NOBODY = 65534
 _SET_BY_OPTION = {"cloud-provider": "provider", "namespace": "namespace"}
 
 
@@ -91,22 +91,7 @@ def _deployment(target: Target, contribution: Contribution, command: Flags, imag
     on_host = params["host_network"]
     pod = {
         "serviceAccountName": target.name,
-        "priorityClassName": values.text(params["priority_class"]),
-        "nodeSelector": names.labels(params["node_selector"], "node_selector"),
-        "tolerations": params["tolerations"],
-        "affinity": params["affinity"],
-        "hostNetwork": on_host,
-        "dnsPolicy": "ClusterFirstWithHostNet" if on_host else "ClusterFirst",
-        # With the default of 5, wildcard DNS in a search domain captures the cloud's host names.
-        "dnsConfig": {"options": [{"name": "ndots", "value": "1"}]},
-        "imagePullSecrets": [{"name": values.text(secret)} for secret in params["image_pull_secrets"] or ()],
-        "securityContext": {
-            "runAsNonRoot": True,
-            "runAsUser": _NOBODY,
-            "runAsGroup": _NOBODY,
-            "fsGroup": _NOBODY,
-            "seccompProfile": {"type": "RuntimeDefault"},
-        },
+        **pod_fields(params),
         "containers": [_container(params, contribution, command, image)],
         "volumes": list(contribution.volumes),
     }
@@ -143,12 +128,7 @@ def _container(params: Params, contribution: Contribution, command: Flags, image
         "livenessProbe": {"httpGet": {"path": "/health-check", "port": "http"}, "timeoutSeconds": 5},
         "readinessProbe": {"httpGet": {"path": "/health-check", "port": "http"}, "timeoutSeconds": 5},
         "resources": _RESOURCES if params["resources"] is None else params["resources"],
-        "securityContext": {
-            "allowPrivilegeEscalation": False,
-            "readOnlyRootFilesystem": True,
-            "capabilities": {"drop": ["ALL"]},
-        },
-        "terminationMessagePolicy": "FallbackToLogsOnError",  # so that a crash's cause is in the pod's status
+        **container_fields(),
         "volumeMounts": list(contribution.volume_mounts),
     }
     return _filled(container)

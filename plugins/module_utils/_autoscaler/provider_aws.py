@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from .._aws.client import REGION
 from .._core import values
 from .._core.errors import InputError
 from .._kube.client import Json, Kube
@@ -16,7 +17,6 @@ ROLE_ANNOTATION = "eks.amazonaws.com/role-arn"
 _TOKEN_VOLUME = "aws-iam-token"
 _TOKEN_FOLDER = "/var/run/secrets/eks.amazonaws.com/serviceaccount"
 _CREDENTIAL_SERVERS = ("169.254.169.254", "169.254.170.23", "fd00:ec2::254", "fd00:ec2::23")
-_REGION = r"[a-z]+(?:-[a-z]+)+-\d+"
 
 
 def contribute(target: Target) -> Contribution:
@@ -27,7 +27,7 @@ def contribute(target: Target) -> Contribution:
         advice = "Give an ARN such as arn:aws:iam::123456789012:role/autoscaler, as aws_autoscaler_iam returns it."
         names.checked(role, "role_arn", r"arn:[a-z-]+:iam::\d{12}:role/[\w+=,.@/-]+", advice)
     region = values.word(params["region"] or "") or _region_of_nodes(target.kube)
-    names.checked(region, "region", _REGION, "Use a region's code, such as us-east-1, with no zone letter.")
+    names.checked(region, "region", REGION, "Use a region's code, such as us-east-1, with no zone letter.")
 
     audience = values.name(params["token_audience"], "token_audience")
     env, volumes, mounts = web_identity(role, audience) if mode == "irsa" else ({}, [], [])
@@ -60,7 +60,7 @@ def web_identity(role_arn: str, audience: str) -> tuple[dict[str, str], list[Jso
 
 def _region_of_nodes(kube: Kube) -> str:
     for node in kube.items("/api/v1/nodes"):
-        if match := re.match(rf"aws:///({_REGION})", node["spec"].get("providerID", "")):
+        if match := re.match(rf"aws:///({REGION})", node["spec"].get("providerID", "")):
             return match[1]
     raise InputError(
         "No node of this cluster runs on AWS, so its region is unknown. Check the kubeconfig, or give region."

@@ -16,6 +16,7 @@ from .._core.sdk import import_sdk
 
 Item = TypeVar("Item")
 
+REGION = r"[a-z]+(?:-[a-z]+)+-\d+"
 _DEFAULT_CONFIG = {
     "retries": {"mode": "standard", "max_attempts": 5},
     "connect_timeout": 10,
@@ -148,7 +149,7 @@ def _region(typed: str | None) -> str:
     region = values.word(typed or "")
     if not region:
         raise InputError("No AWS region is set. Give the option region, such as us-east-1, or set AWS_REGION.")
-    if not re.fullmatch(r"[a-z]+(-[a-z]+)+-\d+", region):
+    if not re.fullmatch(REGION, region):
         raise InputError(f"region is {typed!r}. Use a region's code, such as us-east-1, with no zone letter.")
     return region
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from .._core.times import stamp
 from .client import Aws, batches
 
 GROUP_TAG = "aws:autoscaling:groupName"
 
-_FINISHED = ("Successful", "Failed", "Cancelled")
 _REFRESH_UNDER_WAY = ("Pending", "InProgress", "Cancelling", "RollbackInProgress", "Baking")
 
 
@@ -30,12 +30,10 @@ def _instances(aws: Aws, field: str, wanted: Sequence[str]) -> Iterator[dict[str
 
 
 def activities_since(aws: Aws, moment: float) -> Iterator[dict[str, Any]]:
-    """Of all groups. AWS lists those under way and then the rest, newest first, so paging can stop early."""
-    for activity in aws.items("autoscaling:DescribeScalingActivities", "Activities", MaxRecords=100):
-        if activity["StartTime"].timestamp() >= moment:
-            yield activity
-        elif activity["StatusCode"] in _FINISHED:
-            return
+    """Of all groups. Without the bound AWS would search six weeks of the account's history, which can time out."""
+    bound = {"Name": "StartTimeLowerBound", "Values": [stamp(moment)]}
+    found = aws.items("autoscaling:DescribeScalingActivities", "Activities", Filters=[bound], MaxRecords=100)
+    return (activity for activity in found if activity["StartTime"].timestamp() >= moment)
 
 
 def refresh_under_way(aws: Aws, group: str) -> str | None:

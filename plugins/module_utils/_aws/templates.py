@@ -34,13 +34,16 @@ def template_data(aws: Aws, specification: Mapping[str, str]) -> dict[str, Any]:
     return next((dict(version["LaunchTemplateData"]) for version in reply["LaunchTemplateVersions"]), {})
 
 
+def current_versions(aws: Aws) -> list[dict[str, Any]]:
+    """With no template named, AWS gives these two versions of every template in the region."""
+    action = "ec2:DescribeLaunchTemplateVersions"
+    return list(aws.items(action, "LaunchTemplateVersions", Versions=["$Latest", "$Default"], MaxResults=200))
+
+
 def current_types(aws: Aws) -> dict[tuple[str, str], str]:
     """The instance type of each template in the region, by template id and `$Latest` or `$Default`."""
     types = {}
-    listing = aws.items(
-        "ec2:DescribeLaunchTemplateVersions", "LaunchTemplateVersions", Versions=["$Latest", "$Default"]
-    )
-    for version in sorted(listing, key=lambda version: version["VersionNumber"]):
+    for version in sorted(current_versions(aws), key=lambda version: version["VersionNumber"]):
         kind = version["LaunchTemplateData"].get("InstanceType", "")
         types[version["LaunchTemplateId"], "$Latest"] = kind
         if version["DefaultVersion"]:

@@ -11,6 +11,8 @@ from pathlib import Path
 from .errors import InputError, NodetideError
 from .runner import Outcome
 
+MOST_SETTINGS_BYTES = 5_000_000  # of a kubeconfig or a clouds.yaml
+
 
 def carry_out(apply: Callable[[], Outcome], so_far: Callable[[], Outcome]) -> Outcome:
     """A failure part-way still tells what has changed."""
@@ -34,7 +36,7 @@ def read_file(path: Path, most: int = 1 << 20) -> bytes | None:
     return content
 
 
-def why_unreadable(error: Exception) -> str:
+def why_unreadable(error: Exception, kind: str) -> str:
     """Of a YAML file that holds secrets. The parser's own message would quote the line."""
     if mark := getattr(error, "problem_mark", None):
         return f"line {mark.line + 1} is not valid YAML. Indent with spaces, and quote values that hold punctuation"
@@ -42,7 +44,7 @@ def why_unreadable(error: Exception) -> str:
         return "the file is not UTF-8 text. Save it as UTF-8"
     if isinstance(error, OSError):
         return str(error.strerror)
-    return f"it is not laid out as such a file is ({type(error).__name__})"
+    return f"it does not have the layout of {kind} ({type(error).__name__})"
 
 
 def write_file(path: Path, content: bytes, mode: int) -> None:

@@ -15,9 +15,8 @@ from .._core import values
 from .._core.errors import InputError
 from .._core.runner import Params
 from .._core.sdk import import_sdk
-from .._core.writing import read_file, why_unreadable
+from .._core.writing import MOST_SETTINGS_BYTES, read_file, why_unreadable
 
-MOST_BYTES = 5_000_000
 _CONTENT = re.compile(r"\n|^\{|^[A-Za-z0-9+/=]{200,}$")  # YAML, JSON or base64, which no message may quote
 
 
@@ -42,14 +41,15 @@ def _current_context(paths: str) -> str | None:
     """Of several files, kubectl takes the first that has one. The SDK would take the last, and so another cluster."""
     contexts = []
     for path in filter(None, paths.split(os.pathsep)):
-        if (content := read_file(Path(path).expanduser(), MOST_BYTES)) is not None:
+        if (content := read_file(Path(path).expanduser(), MOST_SETTINGS_BYTES)) is not None:
             try:
                 document = import_sdk("yaml", "kubernetes").safe_load(content.decode()) or {}
                 contexts.append(document.get("current-context"))
             except Exception as error:
-                raise InputError(f"in {path}, {why_unreadable(error)}") from error
+                raise InputError(f"in {path}, {why_unreadable(error, 'a kubeconfig')}") from error
     if not contexts:
-        raise InputError(f"there is no file {paths}")
+        relative = "" if paths.startswith(("/", "~")) else f" in {Path.cwd()}, where Ansible runs the task"
+        raise InputError(f"there is no file {paths}{relative}")
     return next(filter(None, contexts), None)
 
 
@@ -62,7 +62,7 @@ def _explained(loader: Any) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # the loader lets through whatever a malformed file makes it raise
-        cause = str(error) if isinstance(error, InputError) else why_unreadable(error)
+        cause = str(error) if isinstance(error, InputError) else why_unreadable(error, "a kubeconfig")
         if isinstance(error, loader.ConfigException):  # it names an entry by its whole content, token and all
             cause = re.sub(r"\{.*\}", "(an entry)", str(error), flags=re.DOTALL)
         raise InputError(

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._autoscaler.iam.documents import listed, meaning
+from .._aws.policies import listed, meaning
 from .._aws.routing import Queue, Rule
 from .._core.errors import InputError
 from .naming import queue_name, rule_name

@@ -6,12 +6,12 @@ import json
 from dataclasses import dataclass
 
 from .._autoscaler import names
+from .._autoscaler.pod import container_fields, pod_fields
 from .._autoscaler.provider import Contribution, Target
 from .._core import values
 from .._core.runner import Params
 from .._kube.client import Json
 
-_NOBODY = 65534
 _RESOURCES = {"requests": {"cpu": "100m", "memory": "384Mi"}, "limits": {"memory": "1Gi"}}
 _ENVIRONMENT = {
     "HOME": "/tmp",
@@ -66,23 +66,12 @@ def deployment(runner: Runner, pod: Json) -> Json:
 
 def pod_template(runner: Runner, identity: Contribution, playbook: str, variables: Params) -> Json:
     params = runner.request.params
+    shared = pod_fields(params)
     spec = {
         "serviceAccountName": runner.name,
-        "priorityClassName": values.text(params["priority_class"]),
-        "nodeSelector": {"kubernetes.io/os": "linux"} | names.labels(params["node_selector"], "node_selector"),
-        "tolerations": params["tolerations"],
-        "affinity": params["affinity"],
-        "hostNetwork": params["host_network"],
-        "dnsPolicy": "ClusterFirstWithHostNet" if params["host_network"] else "ClusterFirst",
-        # With the default of 5, wildcard DNS in a search domain captures AWS's host names.
-        "dnsConfig": {"options": [{"name": "ndots", "value": "1"}]},
+        **shared,
+        "nodeSelector": {"kubernetes.io/os": "linux"} | shared["nodeSelector"],
         "shareProcessNamespace": True,  # as process 1, Ansible would not die of SIGTERM
-        "imagePullSecrets": [{"name": values.text(secret)} for secret in params["image_pull_secrets"] or ()],
-        "securityContext": {
-            "runAsNonRoot": True,
-            **dict.fromkeys(("runAsUser", "runAsGroup", "fsGroup"), _NOBODY),
-            "seccompProfile": {"type": "RuntimeDefault"},
-        },
         "containers": [_container(params, identity, playbook, variables)],
         "volumes": [{"name": "tmp", "emptyDir": {"sizeLimit": "256Mi"}}, *identity.volumes],
     }
@@ -104,12 +93,7 @@ def _container(params: Params, identity: Contribution, playbook: str, variables:
         "command": ["ansible-playbook", f"nodetide.autoscale.{playbook}", "--extra-vars", _as_text(variables)],
         "env": [{"name": name, **source} for name, source in env.items()],
         "resources": _RESOURCES if params["resources"] is None else params["resources"],
-        "securityContext": {
-            "allowPrivilegeEscalation": False,
-            "readOnlyRootFilesystem": True,
-            "capabilities": {"drop": ["ALL"]},
-        },
-        "terminationMessagePolicy": "FallbackToLogsOnError",
+        **container_fields(),
         "volumeMounts": [{"name": "tmp", "mountPath": "/tmp"}, *identity.volume_mounts],
     }
 

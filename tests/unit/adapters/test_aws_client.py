@@ -1,3 +1,5 @@
+from unittest import mock
+
 import pytest
 from ansible_collections.nodetide.autoscale.plugins.module_utils._aws import fleet
 from ansible_collections.nodetide.autoscale.plugins.module_utils._aws.client import Aws
@@ -103,3 +105,11 @@ def test_a_profile_that_gives_no_credentials_is_explained(serve, tmp_path, monke
     monkeypatch.setenv("AWS_ENDPOINT_URL", server.url)
     with pytest.raises(NodetideError, match=f"Cannot get AWS credentials.*{cause}"):
         aws(server, profile="prod").call(DESCRIBE)
+
+
+def test_activities_are_bounded_on_the_server():
+    asked = mock.Mock(**{"items.return_value": []})
+    assert list(fleet.activities_since(asked, 60.5)) == []
+    assert asked.items.call_args.kwargs["Filters"] == [
+        {"Name": "StartTimeLowerBound", "Values": ["1970-01-01T00:01:00Z"]}
+    ]

@@ -94,13 +94,14 @@ def test_a_bad_kubeconfig_is_explained_and_not_quoted(tmp_path, content, cause):
     ("options", "cause"),
     [
         ({"kubeconfig": "/no/such/file"}, "there is no file /no/such/file"),
+        ({"kubeconfig": "no-such-file"}, "there is no file no-such-file in /"),
         ({"kubeconfig": yaml.safe_dump(kubeconfig())}, "from_yaml"),
         ({"kubeconfig": json.dumps(kubeconfig())}, "from_yaml"),
         ({"kubeconfig": base64.b64encode(json.dumps(kubeconfig()).encode()).decode()}, "from_yaml"),
         ({"kubeconfig": kubeconfig(), "ca_cert": "/no/such/file"}, "ca_cert names no file"),
         ({"kubeconfig": kubeconfig("https://api.example"), "proxy": "proxy:3128", "no_proxy": "x"}, "http://proxy"),
     ],
-    ids=["path", "yaml", "json", "base64", "ca_cert", "proxy"],
+    ids=["path", "relative", "yaml", "json", "base64", "ca_cert", "proxy"],
 )
 def test_a_bad_option_is_explained(options, cause):
     with pytest.raises(InputError, match=cause):

@@ -10,6 +10,7 @@ from ansible_collections.nodetide.autoscale.plugins.module_utils._autoscaler.ins
 from ansible_collections.nodetide.autoscale.plugins.module_utils._autoscaler.placement import fits
 from ansible_collections.nodetide.autoscale.plugins.module_utils._autoscaler.quantities import quantity
 from ansible_collections.nodetide.autoscale.plugins.module_utils._autoscaler.tag_plan import RECORD, Wish, planned_tags
+from ansible_collections.nodetide.autoscale.plugins.module_utils._aws.policies import meaning
 from ansible_collections.nodetide.autoscale.plugins.module_utils._core.errors import InputError
 from ansible_collections.nodetide.autoscale.plugins.module_utils._doctor.common import command
 from ansible_collections.nodetide.autoscale.plugins.module_utils._doctor.status import parse_status
@@ -44,7 +45,7 @@ def test_long_names_fit_iam_and_stay_apart():
 def test_a_policy_that_means_something_else_differs(change):
     policy = documents.autoscaler_policy("prod", "aws", "us-east-1", "123456789012")
     *same, last = policy["Statement"]
-    assert documents.meaning(documents.document([*same, last | change])) != documents.meaning(policy)
+    assert meaning(documents.document([*same, last | change])) != meaning(policy)
 
 
 @pytest.mark.parametrize(

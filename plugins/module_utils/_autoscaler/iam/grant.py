@@ -9,6 +9,7 @@ from functools import cache
 from ..._aws import eks, iam
 from ..._aws.client import Aws
 from ..._aws.iam import Json
+from ..._aws.policies import meaning
 from ..._core import values
 from ..._core.errors import InputError, ServiceError
 from ..._core.runner import Outcome, Params, Request
@@ -150,7 +151,7 @@ def _diff(grant: Grant, account: Account, plan: Planner) -> tuple[Json, Json]:
     if not plan.steps:
         return {}, {}
     policy = account.policy
-    same = policy and grant.policy and documents.meaning(policy.document) == documents.meaning(grant.policy)
+    same = policy and grant.policy and meaning(policy.document) == meaning(grant.policy)
     old_roles = {name: account.found.get(Use("role", name), {}) for name in plan.trusts}
     before = {
         "policy": policy.document if policy else None,

@@ -9,6 +9,7 @@ from typing import Any
 from ..._aws.eks import AGENT
 from ..._aws.groups import tags_of
 from ..._aws.iam import Json
+from ..._aws.policies import meaning
 from ..._core.errors import InputError
 from . import documents, trust
 from .model import OWNER_TAG, Account, Grant, Scope, Step, Use, digest, recorded_uses
@@ -85,7 +86,7 @@ class Planner:
         arn = scope.policy_arn
         if record:
             yield _step(f"tag policy {scope.name}", "iam:TagPolicy", PolicyArn=arn, Tags=_tags(*record))
-        if documents.meaning(policy.document) != documents.meaning(wanted):
+        if meaning(policy.document) != meaning(wanted):
             if len(policy.spare_versions) + 1 >= _MOST_VERSIONS:
                 yield self._delete_version(policy.spare_versions[0])
             summary = f"update policy {scope.name}"
@@ -142,7 +143,7 @@ class Planner:
         if caller and not trust.admits({"Statement": kept}, caller):
             kept.append({"Sid": self._sid, **caller.statement()})
         wanted = trust.with_statements(current, kept)
-        if kept and documents.meaning(wanted) != documents.meaning(current):  # IAM refuses an empty trust policy
+        if kept and meaning(wanted) != meaning(current):  # IAM refuses an empty trust policy
             self.trusts[name] = wanted
             summary = f"update trust of role {name}"
             yield _step(summary, "iam:UpdateAssumeRolePolicy", RoleName=name, PolicyDocument=json.dumps(wanted))

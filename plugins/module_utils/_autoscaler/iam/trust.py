@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ..._aws.iam import Json
-from .documents import VERSION, listed
+from ..._aws.policies import listed
+from .documents import VERSION
 
 
 @dataclass(frozen=True)

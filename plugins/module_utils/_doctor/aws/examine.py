@@ -11,7 +11,7 @@ from functools import cache
 from ..._autoscaler import names
 from ..._autoscaler.installed import Installation, find_installations
 from ..._autoscaler.placement import instance_id
-from ..._aws import fleet, iam
+from ..._aws import fleet, iam, templates
 from ..._aws.client import Aws
 from ..._aws.groups import clusters_of, describe_groups
 from ..._core import values
@@ -29,7 +29,7 @@ from .groups import check_group, check_launches, check_spot
 from .identity import IdentityTrace
 from .pending import check_pending, selected_labels, unschedulable
 from .permissions import PermissionCheck
-from .scene import Group, Scene, current_template_versions, template_of
+from .scene import Group, Scene, template_of
 from .shapes import check_template_tags
 
 UNREACHABLE = FindingKind("cluster_unreachable", "error", "Kubernetes did not answer, so only AWS was examined.")
@@ -85,7 +85,7 @@ def _connect(exam: Examination, params: Params, kubectl: Kubectl) -> Kube | None
 def _read_groups(exam: Examination, aws: Aws, cli: Cli, nodes: Sequence[Json]) -> list[Group]:
     raws = sorted(describe_groups(aws), key=lambda raw: raw["AutoScalingGroupName"])
     versions = defaultdict(list)
-    for version in exam.read("Launch templates", cli.who_am_i, lambda: current_template_versions(aws)) or ():
+    for version in exam.read("Launch templates", cli.who_am_i, lambda: templates.current_versions(aws)) or ():
         versions[version["LaunchTemplateId"]].append(version)
     by_instance = {instance_id(node): node for node in nodes}
     return [

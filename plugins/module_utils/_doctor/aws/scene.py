@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..._autoscaler import tag_keys
-from ..._aws.client import Aws
 from ..._aws.groups import RawGroup, clusters_of, tags_of
 from ..._kube.client import Json
+from ..._spot import launch_source
 from ..kubectl import Kubectl
 from .cli import Cli
 
@@ -67,15 +67,8 @@ class Scene:
         return [group for group in self.own_groups if tag_keys.is_worker_group(group.tags)]
 
 
-def current_template_versions(aws: Aws) -> list[Json]:
-    """With no template named, AWS gives these two versions of every template."""
-    action = "ec2:DescribeLaunchTemplateVersions"
-    return list(aws.items(action, "LaunchTemplateVersions", Versions=["$Latest", "$Default"], MaxResults=200))
-
-
 def template_of(group: RawGroup, versions: Mapping[str, Sequence[Json]]) -> Json | None:
-    mixed = group.get("MixedInstancesPolicy", {}).get("LaunchTemplate", {}).get("LaunchTemplateSpecification")
-    named = mixed or group.get("LaunchTemplate") or {}
+    named = launch_source.template_of(group) or {}
     wanted = named.get("Version", "$Default")
     for version in sorted(versions.get(named.get("LaunchTemplateId", ""), ()), key=lambda one: -one["VersionNumber"]):
         if wanted in ("$Latest", str(version["VersionNumber"])) or (wanted == "$Default" and version["DefaultVersion"]):

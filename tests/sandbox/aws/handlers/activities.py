@@ -6,6 +6,7 @@ from tests.sandbox.aws.calls import handles, invalid
 from tests.sandbox.aws.lookup import paged
 
 KEPT_SECONDS = 6 * 7 * 86400
+_FINISHED = ("Successful", "Failed", "Cancelled")  # listed after those under way
 
 
 @handles("autoscaling")
@@ -32,7 +33,7 @@ def describe_scaling_activities(call):
         and (not statuses or activity["StatusCode"] in statuses)
         and earliest <= activity["StartTime"] <= latest
     ]
-    found.sort(key=lambda activity: -activity["StartTime"])
+    found.sort(key=lambda activity: (activity["StatusCode"] in _FINISHED, -activity["StartTime"]))
     return paged(call, "Activities", found, cloud.described, default=100)
 
 
