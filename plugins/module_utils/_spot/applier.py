@@ -1,17 +1,23 @@
-"""Carries out one plan's steps, in order."""
+"""Carries out one plan's steps, in order.
+
+A plan can be minutes old by the time a step is reached, since each call before it may have been throttled. So a step
+that could do harm has a last look first, and is dropped if what it rests on has changed.
+"""
 
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 
 from .._aws import fleet, templates
 from .._aws.client import Aws
-from .._aws.groups import RawGroup, delete_group_tags, describe_groups, set_group_tags
+from .._aws.groups import RawGroup, delete_group_tags, describe_groups, set_group_tags, tags_of
 from .._core.errors import ServiceError
 from .._core.times import stamp
 from .._kube import nodes as node_api
-from .._kube.client import Kube
-from . import launch_source, snapshot, state, tags
+from .._kube.client import Json, Kube
+from . import launch_source, pods, snapshot, state, tags
+from .model import Node
 from .observer import Sighting
 from .permissions import COPIED_FROM
 from .steps import Cordon, Evict, Guard, MoveLever, Pin, Resize, SaveState, Step, Suspend, Terminate
@@ -22,27 +28,31 @@ class OvertakenError(Exception):
 
 
 class Applier:
-    def __init__(self, aws: Aws, kube: Kube | None, sighting: Sighting) -> None:
+    """`kube` is None for a run that cannot use it, and so cannot be sure of the Lease either."""
+
+    def __init__(self, aws: Aws, kube: Kube | None, sighting: Sighting, confirm_lease: Callable[[], None]) -> None:
+        self.confirm_lease = confirm_lease
         self._aws, self._maybe_kube, self._sighting, self._name = aws, kube, sighting, sighting.name
         self._desired: int = sighting.raw["DesiredCapacity"]
         self._maximum: int = sighting.raw["MaxSize"]
+        self._in_service = _in_service(sighting.raw)
+        self._state = tags_of(sighting.raw).get(tags.STATE)
         self.refusals: list[str] = []
 
     def apply(self, step: Step) -> bool:
         """Whether it changed anything."""
         match step:
-            case SaveState(None):
-                delete_group_tags(self._aws, [(self._name, tags.STATE)])
-            case SaveState(state.State() as saved):
-                set_group_tags(self._aws, [(self._name, tags.STATE, state.encode(saved))])
+            case SaveState(saved):
+                self._save(state.encode(saved) if saved else None)
             case Guard(ids, True):
+                if _protected(self._last_look()).intersection(ids):
+                    raise OvertakenError  # that protection is the owner's
                 fleet.tag_instances(self._aws, ids, tags.GUARDED, "true")
                 fleet.set_protection(self._aws, self._name, ids, on=True)
             case Guard(ids, False):
-                protected = {
-                    each["InstanceId"] for each in self._sighting.raw["Instances"] if each.get("ProtectedFromScaleIn")
-                }
-                fleet.set_protection(self._aws, self._name, [each for each in ids if each in protected], on=False)
+                # A snapshot can show our tag and not yet the protection, which would then stay for good.
+                able = _protected(self._sighting.raw) | self._in_service
+                fleet.set_protection(self._aws, self._name, [each for each in ids if each in able], on=False)
                 fleet.untag_instances(self._aws, ids, tags.GUARDED)
             case Suspend(process, on):
                 fleet.set_suspended(self._aws, self._name, process, on=on)
@@ -50,22 +60,14 @@ class Applier:
                 self._move_lever(percent)
             case Resize(change, maximum):
                 self._resize(change, maximum)
-            case Terminate(instance_id, decrement):
-                self._fresh_group()
-                fleet.terminate(self._aws, instance_id, decrement=bool(decrement))
-                self._desired -= decrement
+            case Terminate():
+                self._terminate(step)
             case Cordon(node, on):
-                metadata: dict[str, object] = {"annotations": {snapshot.CORDONED: stamp(time.time()) if on else None}}
-                if on:
-                    metadata["resourceVersion"] = node.version  # a cordon that came in between is not ours to lift
-                node_api.patch_node(
-                    self._kube, node.name, {"metadata": metadata, "spec": {"unschedulable": on or None}}
-                )
+                self._mark(node, {snapshot.CORDONED: stamp(time.time())}, on=on, spec={"unschedulable": on or None})
             case Pin(node, on):
-                marks = dict.fromkeys((snapshot.PINNED, snapshot.NO_SCALE_DOWN), "true" if on else None)
-                node_api.patch_node(self._kube, node.name, {"metadata": {"annotations": marks}})
-            case Evict(_, pods):
-                answers = [node_api.evict(self._kube, pod.namespace, pod.name, pod.uid) for pod in pods]
+                self._mark(node, dict.fromkeys((snapshot.PINNED, snapshot.NO_SCALE_DOWN), "true"), on=on)
+            case Evict(_, leaving):
+                answers = [node_api.evict(self._kube, pod.namespace, pod.name, pod.uid) for pod in leaving]
                 self.refusals += filter(None, answers)
                 return not all(answers)
             case _:
@@ -77,12 +79,55 @@ class Applier:
         assert self._maybe_kube, "a plan made with no view of the nodes has no step on one"
         return self._maybe_kube
 
-    def _fresh_group(self) -> RawGroup:
-        """AWS has no conditional write. A last look leaves the autoscaler one round trip to be overwritten in."""
+    def _last_look(self) -> RawGroup:
+        """AWS has no conditional write. This leaves others one round trip to be overwritten in."""
         fresh = next(describe_groups(self._aws, AutoScalingGroupNames=[self._name]), None)
-        if fresh is None or (fresh["DesiredCapacity"], fresh["MaxSize"]) != (self._desired, self._maximum):
+        if fresh is None:
+            raise OvertakenError
+        self.confirm_lease()  # the call may have outlasted it
+        return fresh
+
+    def _fresh_group(self) -> RawGroup:
+        fresh = self._last_look()
+        if (fresh["DesiredCapacity"], fresh["MaxSize"]) != (self._desired, self._maximum):
             raise OvertakenError
         return fresh
+
+    def _save(self, text: str | None) -> None:
+        if self._maybe_kube is None and tags_of(self._last_look()).get(tags.STATE) != self._state:
+            raise OvertakenError  # by the run that has the Lease
+        if text is None:
+            delete_group_tags(self._aws, [(self._name, tags.STATE)])
+        else:
+            set_group_tags(self._aws, [(self._name, tags.STATE, text)])
+        self._state = text
+
+    def _mark(self, node: Node, annotations: dict[str, str], *, on: bool, **changes: Json) -> None:
+        metadata: Json = {"annotations": annotations if on else dict.fromkeys(annotations)}
+        if on:
+            metadata["resourceVersion"] = node.version  # the same mark of another's would not be ours to lift
+        try:
+            node_api.patch_node(self._kube, node.name, {"metadata": metadata, **changes})
+        except ServiceError as error:
+            if error.status == 409:
+                raise OvertakenError from error
+            raise
+
+    def _terminate(self, step: Terminate) -> None:
+        lost_capacity = not self._in_service <= _in_service(self._fresh_group())
+        if lost_capacity or not self._still_drained(step):
+            raise OvertakenError
+        self.confirm_lease()
+        fleet.terminate(self._aws, step.instance_id, decrement=bool(step.decrement))
+        self._desired -= step.decrement
+        self._in_service.discard(step.instance_id)
+
+    def _still_drained(self, step: Terminate) -> bool:
+        if not step.node:
+            return step.instance_id not in snapshot.read_nodes(node_api.list_nodes(self._kube))
+        named = self._kube.items("/api/v1/nodes", fieldSelector=f"metadata.name={step.node}")
+        cordoned = any(node["spec"].get("unschedulable") for node in named)
+        return cordoned and not any(map(pods.must_leave, node_api.pods_on(self._kube, step.node)))
 
     def _has_grown(self, fresh: RawGroup) -> bool:
         seen = {member["InstanceId"] for member in self._sighting.raw["Instances"]}
@@ -115,3 +160,11 @@ class Applier:
         origin = {COPIED_FROM: configuration["LaunchConfigurationName"]}
         templates.create_template(self._aws, name, launch_source.template_from(configuration), origin)
         return {"LaunchTemplateName": name, "Version": "$Latest"}
+
+
+def _in_service(group: RawGroup) -> set[str]:
+    return {each["InstanceId"] for each in group["Instances"] if each["LifecycleState"] == "InService"}
+
+
+def _protected(group: RawGroup) -> set[str]:
+    return {each["InstanceId"] for each in group["Instances"] if each.get("ProtectedFromScaleIn")}

@@ -7,11 +7,13 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from .._core.errors import NodetideError, ServiceError
+from .._kube.lease import LeaseLostError
 from .applier import Applier, OvertakenError
-from .model import Situation
+from .model import Group, Situation
 from .observer import Sighting
 from .planner import plan
 from .reasons import Code, Reason
+from .snapshot import counts_as_capacity
 from .steps import Cordon, GiveUp, Plan, Progress, SaveState, Step, Suspend, Terminate
 
 # For so long after a write, a snapshot without it is taken to be out of date.
@@ -44,7 +46,12 @@ class Course:
         if self._failures >= 2 * TRIES:
             return False
         waits = self.plan.status == "in_progress" and not self.plan.progress.for_next_run and not self.error
-        return waits or bool(self.plan.steps) or self.lagging
+        return waits or bool(self.plan.steps) or self.unsafe
+
+    @property
+    def unsafe(self) -> bool:
+        """Whether this is a bad moment for the run to end."""
+        return self.lagging or self.plan.progress.unsafe
 
     def try_again(self) -> None:
         """A watch outlasts what made the group fail."""
@@ -52,10 +59,10 @@ class Course:
             self.error, self._failures = None, 0
             self._planned = replace(self._planned, now=0)
 
-    def replan(self, sighting: Sighting, situation: Situation) -> None:
-        self.lagging = not all(
-            step.shows_in(situation.group) for step, at in self._written.values() if time.monotonic() - at < READ_LAG
-        )
+    def replan(self, sighting: Sighting, situation: Situation, asked_at: float) -> None:
+        """`asked_at`: when the snapshot's first call was sent, on the monotonic clock. Its last may be much later."""
+        recent = [step for step, at in self._written.values() if asked_at - at < READ_LAG]
+        self.lagging = not all(_shows(step, sighting, situation.group) for step in recent)
         if self.lagging or self._failures >= 2 * TRIES or self._resting(situation):
             self.plan = replace(self.plan, steps=())
             return
@@ -68,15 +75,17 @@ class Course:
             self.plan = replace(self.plan, status="in_progress", steps=(), progress=Progress(str(error)))
             self._failed(error)
 
-    def apply(self, applier: Applier, before_each: Callable[[], None]) -> bool:
+    def apply(self, applier: Applier) -> bool:
         """Whether anything was changed."""
         count = len(self.done)
         for step in self.plan.steps:
-            before_each()
+            applier.confirm_lease()
             try:
                 self._take(applier, step)
             except OvertakenError:
                 return True
+            except LeaseLostError:
+                raise
             except NodetideError as error:
                 if isinstance(error, ServiceError) and error.transient:
                     self._expect(step)  # it may have taken effect all the same
@@ -129,3 +138,11 @@ class Course:
         if news and news != self._said:
             self._said = news
             self._say(f"{self.group.name}: {news}")
+
+
+def _shows(step: Step, sighting: Sighting, group: Group) -> bool:
+    if isinstance(step, Terminate):
+        # By the group's own word. EC2 may tell of the end while the group still gives the old desired capacity.
+        members = sighting.raw["Instances"]
+        return not any(each["InstanceId"] == step.instance_id and counts_as_capacity(each) for each in members)
+    return step.shows_in(group)

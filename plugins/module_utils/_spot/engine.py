@@ -34,6 +34,7 @@ class Engine:
         self.aws, self.settings, self._say = aws, settings, say
         self._run = Run(started=time.time(), resident=resident)
         self._cluster: Cluster | None = None
+        self._asked_at = 0.0
 
     @property
     def cluster(self) -> Cluster:
@@ -58,7 +59,7 @@ class Engine:
 
     def survey(self) -> bool:
         """A first look, at AWS alone. Whether any group has work, which is when Kubernetes is needed."""
-        self._plan_all(self.observer.look(), {}, _UNSEEN)
+        self._plan_all(self._look(), {}, _UNSEEN)
         return any(course.plan.steps or course.plan.progress.obstacle is _UNSEEN for course in self.courses.values())
 
     def preview(self) -> None:
@@ -90,9 +91,7 @@ class Engine:
             answered = answered if outage else now
             if not any(course.busy for course in self.courses.values()) and not (outage and now - answered < PATIENCE):
                 return
-            if closing and (
-                now > deadline + PATIENCE or not (changed or any(c.lagging for c in self.courses.values()))
-            ):
+            if closing and (now > deadline + PATIENCE or not (changed or any(c.unsafe for c in self.courses.values()))):
                 return
             delay = SHORTEST_WAIT if changed else min(delay * 1.3, LONGEST_WAIT)
             wait(max(SHORTEST_WAIT, min(delay, deadline - now)))
@@ -100,18 +99,23 @@ class Engine:
 
     def _tick(self, restraint: Reason | None, *, closing: bool) -> tuple[bool, bool]:
         """Whether anything changed, and whether Kubernetes has stopped answering."""
-        sightings = self.observer.look()
+        sightings = self._look()
         nodes, current = self._look_at_nodes(restraint)
         self._run = replace(self._run, closing=closing)
         self._plan_all(sightings, nodes, current)
 
         def apply(course: Course) -> bool:
-            applier = Applier(self.aws, None if current else self.cluster.kube, course.sighting)
-            return course.apply(applier, (lambda: None) if current else self.cluster.lease.confirm)
+            if current:
+                return course.apply(Applier(self.aws, None, course.sighting, lambda: None))
+            return course.apply(Applier(self.aws, self.cluster.kube, course.sighting, self.cluster.lease.confirm))
 
         with ThreadPoolExecutor(_WORKERS) as pool:
             changes = list(pool.map(apply, self.courses.values()))
         return any(changes), bool(current and not restraint and current.code == Code.KUBERNETES_UNREACHABLE)
+
+    def _look(self) -> list[Sighting]:
+        self._asked_at = time.monotonic()
+        return self.observer.look()
 
     def _restraint(self, *, take_lease: bool) -> Reason | None:
         try:
@@ -154,7 +158,7 @@ class Engine:
             situation = situation_of(sighting)
             if sighting.name not in self.courses:
                 return Course(sighting, situation, self._say)
-            self.courses[sighting.name].replan(sighting, situation)
+            self.courses[sighting.name].replan(sighting, situation, self._asked_at)
             return self.courses[sighting.name]
 
         with ThreadPoolExecutor(_WORKERS) as pool:

@@ -14,6 +14,7 @@ from .steps import Draft, MoveLever, Plan, Progress, Status, Step
 
 # Someone else acts on the group, or we cannot tell what an earlier run left: not even a fallback is ours to make.
 _HANDS_OFF = (Code.LEASE_HELD, Code.MINION_MANAGER_RUNNING, Code.INVALID_STATE)
+_STARTING = "Waiting to protect the instances that are still starting."
 _STILL_EXPOSED = Reason(
     Code.NODE_HELD,
     "The group has opted out, but AWS would remove some of its nodes undrained at any on-demand percentage, so they "
@@ -50,8 +51,8 @@ def plan(situation: Situation) -> Plan:
         guards.protect(draft, exposed)
         keep = [each for each in group.instances if each.guarded] if mix.overfull(group) else exposed
         guards.release(draft, group, keep)
-        if any(not instance.in_service for instance in exposed):
-            progress = Progress("Waiting to protect the instances that are still starting.")
+        if _any_starting(exposed):
+            progress = Progress(_STARTING)
         elif situation.left_alone and any(instance.guarded for instance in keep):
             progress = Progress(obstacle=_STILL_EXPOSED)
         elif situation.left_alone:
@@ -61,6 +62,7 @@ def plan(situation: Situation) -> Plan:
 
     if not progress.waiting and not situation.left_alone:
         progress = replace(progress, obstacle=progress.obstacle or decision.undecided)
+    progress = replace(progress, unsafe=_any_starting(exposed))
     # The tag is how a later run knows to look for our protection.
     keep_tag = not situation.left_alone or any(instance.guarded for instance in (*group.instances, *group.set_aside))
     return _plan(situation, wanted, progress, draft.finish(keep_tag=keep_tag), batch.to_replace)
@@ -80,7 +82,7 @@ def _feasible(situation: Situation, decision: Decision, state: State) -> tuple[D
     starting = any(not instance.in_service or instance.market is None for instance in group.instances)
     if moves and starting and not decision.urgent:
         stay = replace(stay, undecided=decision.reason)
-        return stay, "" if state.base is not None else "Waiting to protect the instances that are still starting."
+        return stay, "" if state.base is not None else _STARTING
     return decision, ""
 
 
@@ -137,18 +139,25 @@ def _restrained(situation: Situation, decision: Decision, restraint: Reason) -> 
     if at_rest and restraint.code not in (Code.INVALID_TAG, Code.INVALID_STATE):
         return unrestrained
 
-    draft = Draft(group.state, group.state or State())
+    draft, exposed = Draft(group.state, group.state or State()), []
     if decision.urgent and restraint.code not in _HANDS_OFF:
         # Without the Lease, an open batch may be a live run's. Its count must not be overwritten.
         if decision.state.base is None:
             draft.state = decision.state
         if _moves(group, decision):
             _move_lever(draft, group, decision)
-        else:
-            guards.protect(draft, _exposed(group, decision))
-    return replace(
-        _plan(situation, decision, Progress(obstacle=restraint), draft.finish(), []), to_replace=unrestrained.to_replace
-    )
+        exposed = _exposed(group, decision)
+    elif restraint.code == Code.KUBERNETES_UNREACHABLE and group.state and not situation.left_alone:
+        # Those that were still starting when the lever moved.
+        exposed = mix.exposed(group, group.percent, group.desired)
+    guards.protect(draft, exposed)
+    unsafe = _any_starting(exposed)
+    progress = Progress(_STARTING if unsafe else "", restraint, unsafe=unsafe)
+    return replace(_plan(situation, decision, progress, draft.finish(), []), to_replace=unrestrained.to_replace)
+
+
+def _any_starting(instances: list[Instance]) -> bool:
+    return any(not instance.in_service for instance in instances)
 
 
 def _plan(

@@ -90,12 +90,10 @@ class Resize(Step):
 class Terminate(Step):
     instance_id: str
     decrement: int  # its weight, or 0
+    node: str = ""  # its name, if it has joined
 
     def __str__(self) -> str:
         return f"terminate {self.instance_id}"
-
-    def shows_in(self, group: Group) -> bool:
-        return all(instance.id != self.instance_id for instance in group.instances)
 
 
 @dataclass(frozen=True)
@@ -143,6 +141,7 @@ class Progress:
     waiting: str = ""
     obstacle: Reason | None = None
     for_next_run: bool = False
+    unsafe: bool = False  # AWS may replace an instance that is too new to be protected
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,7 @@ def terminate(draft: Draft, instance: Instance) -> None:
     decrement = instance.weight if instance.weight <= draft.state.extra else 0
     if decrement:
         draft.note(ending=instance.id, ending_units=decrement)
-    draft.do(Terminate(instance.id, decrement))
+    draft.do(Terminate(instance.id, decrement, instance.node.name if instance.node else ""))
     draft.note(ending="", ending_units=0, extra=draft.state.extra - decrement)
 
 

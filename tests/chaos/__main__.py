@@ -1,0 +1,46 @@
+"""Plays seeded scenarios of faults against the switch. See docs/faults.md."""
+
+import argparse
+import sys
+from collections import Counter
+
+from tests.chaos.scenario import play
+from tests.chaos.stories import STRIKES, sweep
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.chaos", description=__doc__)
+    parser.add_argument("seed", type=int, nargs="?", help="play this one, and print its story")
+    parser.add_argument("--first", type=int, default=0)
+    parser.add_argument("--count", type=int, default=500)
+    parser.add_argument("--no-strikes", dest="strikes", action="store_false", help="play the seeds alone")
+    options = parser.parse_args()
+    if options.seed is not None:
+        world = play(options.seed)
+        print(*world.story, sep="\n")
+        return bool(world.violations)
+
+    failed, faults, excluded = 0, Counter(), Counter()
+    for seed in range(options.first, options.first + options.count):
+        world = play(seed)
+        faults += world.faults + Counter(runs=len(world.processes))
+        excluded.update(set(world.excluded))
+        if world.violations:
+            failed += 1
+            print(f"seed {seed}: {world.violations[0]}", flush=True)
+    struck = 0
+    for name, strike in STRIKES.items() if options.strikes else ():
+        for write, world in enumerate(sweep(strike)):
+            struck += 1
+            if world.violations:
+                failed += 1
+                print(f"{name} at write {write}: {world.violations[0]}", flush=True)
+    print(", ".join(f"{name}: {count}" for name, count in sorted(faults.items())))
+    for limit, count in excluded.items():
+        print(f"{count} met a stated limit: {limit}")
+    print(f"{failed} failed, of {options.count} seeds and {struck} strikes. `python -m tests.chaos SEED` replays one.")
+    return bool(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

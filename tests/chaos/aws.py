@@ -1,0 +1,225 @@
+"""AWS's answers to the product's calls. Each write is judged by the safety rules as it lands."""
+
+from datetime import UTC, datetime
+from json import dumps
+
+from tests.chaos.clock import START
+from tests.chaos.world import NO_SPOT
+
+TYPE = "m5.large"
+ZONES = ["us-east-1a", "us-east-1b", "us-east-1c"]
+TEMPLATE = {"LaunchTemplateId": "lt-1", "Version": "1"}
+LONGEST_LAG = 5
+
+
+class RefusedError(Exception):
+    """A ValidationError."""
+
+
+def _date(moment):
+    return datetime.fromtimestamp(moment, UTC)
+
+
+def _tags(tags):
+    return [{"Key": key, "Value": value} for key, value in tags.items()]
+
+
+class Cloud:
+    def __init__(self, world):
+        self.world, self._views, self._revision = world, [], None
+
+    def publish(self):
+        """Keeps what a read would show now, for stale reads to show later."""
+        world = self.world
+        if self._revision != world.revision:
+            self._revision = world.revision
+            groups = {name: _described(group) for name, group in world.groups.items()}
+            listed = [each for each in world.instances.values() if world.now - (each.ended or world.now) < 3600]
+            self._views.append((world.now, groups, [_machine(each) for each in listed]))
+
+    def _view(self, moment):
+        return next(view for view in reversed(self._views) if view[0] <= max(moment, START))
+
+    def read(self, action, request, lag):
+        world, process = self.world, self.world.clock.process
+        match action:
+            case "DescribeAutoScalingGroups":
+                moment, names = max(START, world.now - lag), request.get("AutoScalingGroupNames")
+                for name in names or ():
+                    # A stated limit: a last look that hides another's change is no guard.
+                    moment = max(moment, world.groups[name].foreign_at)
+                    world.groups[name].last_look, world.groups[name].looked_at_by = world.now, process
+                process.read_at.update(dict.fromkeys(names or world.groups, moment))
+                return {"AutoScalingGroups": [self._view(moment)[1][name] for name in names or world.groups]}
+            case "DescribeInstances":
+                wanted = request["Filters"][0]
+                found = self._view(world.now - lag)[2]
+                if wanted["Name"] == "instance-id":
+                    found = [each for each in found if each["InstanceId"] in wanted["Values"]]
+                return {"Reservations": [{"Instances": found}]}
+            case "DescribeScalingActivities":
+                return {"Activities": [_activity(*row) for row in world.activities[::-1] if row[0] <= world.now - lag]}
+            case "DescribeInstanceRefreshes":
+                return {"InstanceRefreshes": []}
+            case "DescribeLaunchTemplateVersions":
+                version = {"VersionNumber": 1, "DefaultVersion": True, "LaunchTemplateData": {"InstanceType": TYPE}}
+                return {"LaunchTemplateVersions": [TEMPLATE | version]}
+            case "DescribeSpotPriceHistory":
+                row = {"InstanceType": TYPE, "Timestamp": _date(world.now), "SpotPrice": str(world.spot_price)}
+                return {"SpotPriceHistory": [row | {"AvailabilityZone": zone} for zone in ZONES]}
+            case "GetProducts":
+                process.knows_price |= world.price_known
+                prices = ["0.1"] if world.price_known else world.dice.choice([[], ["0"], ["0.1", "0.2"]])
+                terms = {each: {"priceDimensions": {"hour": {"pricePerUnit": {"USD": each}}}} for each in prices}
+                return {"PriceList": [dumps({"terms": {"OnDemand": terms}})]}
+        raise NotImplementedError(action)
+
+    def write(self, service, action, request):
+        world, process = self.world, self.world.clock.process
+        world.require(not process.check_mode, f"rule 7: {action} in check mode")
+        before = {each for group in world.groups.values() for each in group.at_mercy()}
+        try:
+            self._write(service, action, request)
+        finally:
+            world.revision += 1
+            self.publish()
+        for group in world.groups.values():
+            group.last_look = 0 if group.looked_at_by is process else group.last_look
+            for each in group.at_mercy():
+                if each not in before:
+                    each.exposed_by = process
+                    world.require(not each.pods, f"rule 1: {action} lets AWS remove {each.id} undrained")
+
+    def _write(self, service, action, request):
+        world = self.world
+        group = world.groups.get(request.get("AutoScalingGroupName"))
+        match service, action:
+            case "ec2", "CreateTags" | "DeleteTags":
+                for name in request["Resources"]:
+                    _retag(world.instances[name].tags, request["Tags"][0])
+            case "autoscaling", "CreateOrUpdateTags" | "DeleteTags":
+                for tag in request["Tags"]:
+                    if len(tag.get("Value", "")) > 256:
+                        raise RefusedError("The tag's value is too long")
+                    world.tell(f"    state of {tag['ResourceId']}: {tag.get('Value')}")
+                    _retag(world.groups[tag["ResourceId"]].tags, tag)
+            case _, "SetInstanceProtection":
+                self._protect([world.instances[name] for name in request["InstanceIds"]], request)
+            case _, "SuspendProcesses":
+                group.suspended |= set(request["ScalingProcesses"])
+            case _, "ResumeProcesses":
+                group.suspended -= set(request["ScalingProcesses"])
+                world.require(group.owners_suspended <= group.suspended, "rule 3: the owner's suspension was lifted")
+            case _, "UpdateAutoScalingGroup":
+                self._update(group, request)
+            case _, "TerminateInstanceInAutoScalingGroup":
+                self._terminate(world.instances[request["InstanceId"]], request["ShouldDecrementDesiredCapacity"])
+            case _:
+                raise NotImplementedError(action)
+
+    def _protect(self, instances, request):
+        if any(each.state != "InService" for each in instances):
+            raise RefusedError("The instance is not in InService or EnteringStandby or Standby")
+        for each in instances:
+            each.protected = request["ProtectedFromScaleIn"]
+            lifted = "protection" in each.owners_marks and not each.protected
+            self.world.require(not lifted, f"rule 3: the owner's protection of {each.id} was lifted")
+
+    def _update(self, group, request):
+        world, process = self.world, self.world.clock.process
+        if policy := request.get("MixedInstancesPolicy"):
+            distribution = policy["InstancesDistribution"]
+            group.percent = distribution["OnDemandPercentageAboveBaseCapacity"]
+            world.require(distribution.get("OnDemandBaseCapacity", 0) == group.base, "rule 3: the base was changed")
+            if group.percent != 100 and not group.opted_out:
+                world.require(process.knows_price, "rule 5: moved to spot at an unknown price")
+                world.require(group.percent == group.share, "rule 3: the owner's share was changed")
+            return
+        desired, maximum = request.get("DesiredCapacity", group.desired), request["MaxSize"]
+        if maximum < group.minimum or ("DesiredCapacity" in request and not group.minimum <= desired <= maximum):
+            raise RefusedError("Desired capacity must be between the minimum and the maximum")
+        world.require(world.lease_holder is process, f"the Lease: {process} resized {group.name} without it")
+        group.desired, group.maximum = min(desired, maximum), maximum
+        world.require(process.read_at[group.name] >= group.resized_at, "rule 4: a remembered size was written back")
+        world.require(group.desired >= group.wanted, "rule 4: a resize took capacity that is the autoscaler's")
+
+    def _terminate(self, victim, decrement):
+        world, group = self.world, victim.group
+        if victim.state == "Terminating":
+            raise RefusedError("Instance Id not found - No managed instance found")
+        if decrement and group.desired <= group.minimum:
+            raise RefusedError("Terminating instance without replacement will violate group's min size constraint")
+        process, was_ready, crowded = world.clock.process, victim.joined, group.crowded()
+        world.require(not victim.pods, f"rule 1: {victim.id} was terminated while it ran pods")
+        world.require(not victim.schedulable, f"rule 1: {victim.id} was terminated while pods could land on it")
+        world.require(world.now >= process.cut_off_until, f"rule 6: {victim.id} was terminated without Kubernetes")
+        world.require(world.lease_holder is process, f"the Lease: {process} terminated {victim.id} without it")
+        world.end(victim)
+        group.desired -= decrement
+        world.require(group.desired >= group.wanted, "rule 4: a termination took capacity that is the autoscaler's")
+        if victim.reclaim_at:
+            group.floor = min(group.floor, group.ready)
+            return
+        world.require(not victim.owners_marks, f"rule 3: {victim.id} was terminated against the owner's mark")
+        world.require(not was_ready or group.ready >= group.floor, f"rule 2: {group.ready} Ready of {group.floor}")
+        moved = [each.id for each in group.crowded() if each.pods and each not in crowded]
+        world.require(not moved, f"rule 1: AZRebalance may now remove {moved} undrained")
+
+
+def _retag(tags, tag):
+    if "Value" in tag:
+        tags[tag["Key"]] = tag["Value"]
+    else:
+        tags.pop(tag["Key"], None)
+
+
+def _described(group):
+    distribution = {"OnDemandPercentageAboveBaseCapacity": group.percent, "OnDemandBaseCapacity": group.base}
+    policy = {"LaunchTemplate": {"LaunchTemplateSpecification": TEMPLATE}, "InstancesDistribution": distribution}
+    return {
+        "AutoScalingGroupName": group.name,
+        "DesiredCapacity": group.desired,
+        "MinSize": group.minimum,
+        "MaxSize": group.maximum,
+        "AvailabilityZones": group.zones,
+        "SuspendedProcesses": [{"ProcessName": name} for name in sorted(group.suspended)],
+        "Tags": _tags(group.tags),
+        "Instances": [
+            {
+                "InstanceId": each.id,
+                "InstanceType": TYPE,
+                "AvailabilityZone": each.zone,
+                "LifecycleState": each.state,
+                "ProtectedFromScaleIn": each.protected,
+            }
+            for each in group.instances
+        ],
+        **({"LaunchTemplate": TEMPLATE} if group.percent is None else {"MixedInstancesPolicy": policy}),
+    }
+
+
+def _machine(each):
+    described = {
+        "InstanceId": each.id,
+        "InstanceType": TYPE,
+        "Placement": {"AvailabilityZone": each.zone},
+        "LaunchTime": _date(each.launched),
+        "State": {"Name": "shutting-down" if each.ended else "running"},
+        "Tags": _tags({"aws:autoscaling:groupName": each.group.name, **each.tags}),
+    }
+    if each.spot:
+        described["InstanceLifecycle"] = "spot"
+    if each.ended:
+        described["StateTransitionReason"] = f"Service initiated ({_date(each.ended):%Y-%m-%d %H:%M:%S} GMT)"
+    if each.reclaimed:
+        described["StateReason"] = {"Code": "Server.SpotInstanceTermination"}
+    return described
+
+
+def _activity(moment, group, instance_id):
+    return {
+        "AutoScalingGroupName": group,
+        "StartTime": _date(moment),
+        "Description": f"Launching a new EC2 instance: {instance_id or ''}",
+        **({"StatusCode": "Successful"} if instance_id else {"StatusCode": "Failed", "StatusMessage": NO_SPOT}),
+    }

@@ -1,0 +1,217 @@
+"""One seed's story: a cluster, a storm of faults, a calm, and what must hold at its end."""
+
+import random
+import traceback
+
+from ansible_collections.nodetide.autoscale.plugins.module_utils._core.errors import NodetideError
+from ansible_collections.nodetide.autoscale.plugins.module_utils._core.runner import Request
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.engine import PATIENCE
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.settings import switch_options
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.switch import switch
+
+from tests.chaos import others
+from tests.chaos.aws import ZONES
+from tests.chaos.clock import Process
+from tests.chaos.wire import Wire, connected
+from tests.chaos.world import NOTICE, STEP, Group, World
+
+STORM = 600
+CALM_RUNS = 3
+RATES = {
+    "throttling": (0.05, 0.3, 0.6),
+    "5xx": (0.02, 0.2),
+    "lost reply": (0.05, 0.3),
+    "stale read": (0.3, 0.9),
+    "expired credentials": (0.003,),
+    "kill": (0.002,),
+    "kill at a write": (0.02, 0.1),
+    "freeze": (0.005,),
+}
+
+
+class Scenario:
+    def __init__(self, seed):
+        self.dice = random.Random(seed)
+        self.world = World(self.dice)
+        self.wire, self.clock = Wire(self.world), self.world.clock
+        self.options = {"drain_timeout": 60, "ready_timeout": 120}
+        self.clock.after(STEP, self._step)
+
+    def add_group(self, name="web", *, size=2, zones=1, minimum=0, room=4, percent=None, base=0, suspended=()):
+        tags = {"KubernetesCluster": "prod", others.MARKET: "auto"}
+        group = Group(name, ZONES[:zones], size, minimum, size + room, percent, base, set(suspended), tags)
+        self.world.add(group)
+        self.wire.cloud.publish()
+        return group
+
+    def _step(self):
+        self.world.step()
+        self.wire.cloud.publish()
+        self.clock.after(STEP, self._step)
+
+    def changed(self, group, news):
+        """After a deed of the autoscaler's, the owner's or the market's."""
+        if news:
+            self.world.tell(f"{group.name}: {news}")
+            group.foreign_at = self.world.now
+            self.world.revision += 1
+            self.wire.cloud.publish()
+
+    def start(self, *, check_mode=False, **options):
+        """Starts a run of spot_switch, which goes on while the caller sleeps."""
+        world = self.world
+        process = Process(f"run {len(world.processes) + 1}", check_mode)
+        process.cut_off_until = self.wire.outage_until
+        params = {name: option.get("default") for name, option in switch_options().items()}
+        params |= {"cluster_name": "prod", "kubernetes": {}, "record_savings": False, **self.options, **options}
+
+        def work():
+            world.tell(f"{process} starts{' in check mode' * check_mode} {options or ''}")
+            overtime_ends = world.now + params["timeout"] + PATIENCE
+            try:
+                process.outcome = outcome = switch(Request(params, check_mode))
+                process.cut_short = bool(outcome.failure) or world.now > overtime_ends
+                ends = [(each["name"], each["status"], each["reason"]) for each in outcome.values["groups"]]
+                world.tell(f"{process} ends: {ends} {outcome.failure}")
+            except NodetideError as error:
+                world.tell(f"{process} fails: {error}")
+            except Exception:
+                world.require(False, f"{process} crashed: {traceback.format_exc()}")
+            finally:
+                process.running = False
+
+        world.faults["two runners"] += any(each.running for each in world.processes)
+        world.processes.append(process)
+        self.clock.spawn(process, work)
+        return process
+
+    def wait(self):
+        """Until no thread of the product is left."""
+        limit = self.world.now + 3000
+        while self.clock.threads:
+            self.clock.sleep(STEP)
+            if self.world.now > limit:
+                self.world.require(False, "a run does not end")
+                for process in self.world.processes:
+                    process.killed = True
+
+    def run(self, **options):
+        process = self.start(**options)
+        self.wait()
+        return process.outcome
+
+    def storm(self):
+        dice, world = self.dice, self.world
+        for name in ("web", "jobs")[: dice.choice([1, 1, 1, 2])]:
+            size, percent = dice.randint(1, 5), dice.choice([None, None, 100, 100, 0, 50])
+            group = self.add_group(
+                name, size=size, zones=dice.randint(1, 3), minimum=dice.choice([0, size]), room=dice.choice([0, 3]),
+                percent=percent, base=0 if percent is None else dice.choice([0, 0, 1]),
+                suspended=dice.choice([(), (), ("AZRebalance",)]),
+            )  # fmt: skip
+            if percent in (0, 50):
+                self.changed(group, others.set_wish(world, group, "on-demand"))
+            world.tell(f"{name}: {size} of {group.minimum} to {group.maximum}, on-demand percentage {percent}")
+        self.options |= {"max_simultaneous": dice.choice([1, 2, "all"]), "pause": dice.choice([0, 0, 20])}
+        self.wire.rates = {fault: dice.choice(rates) for fault, rates in RATES.items() if dice.random() < 0.45}
+        world.price_known = dice.random() < 0.93
+        world.tell(f"options {self.options}, faults {self.wire.rates}, price known: {world.price_known}")
+
+        end, pace = world.now + STORM, dice.choice([6, 15, 40])
+        while world.now < end:
+            if not any(each.running for each in world.processes) or dice.random() < 0.1:
+                self.start(timeout=dice.choice([20, 120, 300]), check_mode=dice.random() < 0.05)
+            self.clock.sleep(dice.expovariate(1 / pace))
+            group = dice.choice(list(world.groups.values()))
+            while world.in_last_look(group):
+                self.clock.sleep(0.3)
+            self._disturb(group)
+
+    def _disturb(self, group):
+        dice, world = self.dice, self.world
+        luck = dice.random()
+        if luck < 0.06:
+            self.outage(dice.choice([5, 20, 70]), everyone=dice.random() < 0.6)
+        elif luck < 0.14:
+            if spot := [each for each in group.live if each.spot and not each.reclaim_at]:
+                self.interrupt(dice.choice(spot), notice=dice.random() < 0.6)
+        elif luck < 0.6:
+            world.faults["changes by others"] += 1
+            self.changed(group, dice.choice(others.DEEDS)(world, group))
+
+    def outage(self, seconds, *, everyone=True):
+        world = self.world
+        if any(map(world.in_last_look, world.groups.values())):
+            return
+        world.tell(f"Kubernetes is out of reach for {seconds} s, for {'all' if everyone else world.processes[-1]}")
+        world.faults["API server outage"] += 1
+        for process in world.processes if everyone else world.processes[-1:]:
+            process.cut_off_until = world.now + seconds
+        if everyone:
+            self.wire.outage_until = world.now + seconds
+
+    def interrupt(self, victim, *, notice):
+        self.world.faults["interruption"] += 1
+        victim.reclaim_at = self.world.now + NOTICE * notice
+        if notice:
+            event = {"detail-type": "EC2 Spot Instance Interruption Warning", "detail": {"instance-id": victim.id}}
+            self.start(notices=[event], timeout=200)
+
+    def calm(self):
+        world = self.world
+        self.wire.rates, self.wire.before_call = {}, lambda action: None
+        world.spot_price, world.price_known, world.spot_available = 0.03, True, True
+        self.wait()
+        world.nodes_join = True
+        world.tell("the calm begins")
+        for group in world.groups.values():
+            others.lift_marks(group)
+            self.changed(group, "the owner lifts all marks")
+        self.clock.sleep(NOTICE + 30)
+        for _ in range(CALM_RUNS):
+            for group in world.groups.values():
+                self._shed_doubt(group)
+            self.clock.sleep(STEP * 2)
+            self.clock.skip(5 * 3600)  # past each hold-off
+            outcome = self.run()
+            if outcome and not outcome.changed and not outcome.failure:
+                break
+        else:
+            world.require(False, f"rule 7: calm run number {CALM_RUNS} still changes something, or fails")
+        for entry in outcome.values["groups"] if outcome else ():
+            self._check_end(world.groups[entry["name"]], entry)
+
+    def _shed_doubt(self, group):
+        """A stated limit: in doubt the group stays larger, until the autoscaler finds the node unneeded."""
+        while not group.exact and group.desired > group.wanted and "extra=" not in str(group.tags):
+            self.world.excluded.append("a node was removed by others during a batch, and the group stayed larger")
+            group.desired -= 1
+            self.world.lose(max(group.live, key=lambda each: group.surplus(spot=each.spot)))
+            self.changed(group, "the autoscaler removes a node that was kept in doubt")
+
+    def _check_end(self, group, entry):
+        wish = group.tags.get(others.MARKET)
+        marks = [each.id for each in group.live if each.protected or each.unschedulable or each.annotations]
+        marks += [each.id for each in group.live if "nodetide/protected" in each.tags]
+        percent = 100 if group.percent is None else group.percent
+        expected = {
+            "status": (entry["status"], "settled" if wish else "skipped"),
+            "percentage": (percent, {"auto": group.share, "on-demand": 100, None: percent}[wish]),
+            "desired capacity": (group.desired, group.wanted),
+            "instances": (len(group.live), group.wanted),
+            "maximum": (group.maximum, group.owners_maximum),
+            "suspended": (group.suspended, group.owners_suspended),
+            "marked": (marks, []),
+            "spot beyond its share": (group.surplus(spot=True) if wish else 0, 0),
+        }
+        for what, (found, right) in expected.items():
+            self.world.require(found == right, f"rule 3: at the end, {what} of {group.name} is {found}, not {right}")
+
+
+def play(seed, story=Scenario.storm):
+    """The world as the story and the calm after it have left it."""
+    scenario = Scenario(seed)
+    with connected(scenario.wire):
+        story(scenario)
+        scenario.calm()
+    return scenario.world

@@ -1,0 +1,257 @@
+"""Scenarios with one fault, placed where chance would rarely put it."""
+
+import functools
+import itertools
+import re
+
+from tests.chaos import others
+from tests.chaos.scenario import play
+
+# Strikes: each is tried at every write of a plain switch, just before the write lands.
+
+
+def kill(scenario, group):
+    return "kill"
+
+
+def kill_and_scale_up(scenario, group):
+    scenario.clock.after(10, lambda: scenario.changed(group, others.scale_up(scenario.world, group)))
+    return "kill"
+
+
+def lose_reply(scenario, group):
+    return "lost reply"
+
+
+def lose_reply_and_lag(scenario, group):
+    """Auto Scaling lags, and EC2 does not."""
+    scenario.wire.lags["DescribeAutoScalingGroups"] = scenario.world.now
+    return "lost reply"
+
+
+def lag_and_slow_down(scenario, group):
+    """A stale snapshot that takes long to complete."""
+    since = scenario.wire.lags["DescribeAutoScalingGroups"] = scenario.world.now
+
+    def slow(action):
+        if action == "DescribeScalingActivities" and scenario.world.now < since + 5:
+            scenario.changed(group, others.scale_up(scenario.world, group))
+            scenario.clock.sleep(20)
+
+    scenario.wire.before_call = slow
+
+
+def scale_up(scenario, group):
+    scenario.changed(group, others.scale_up(scenario.world, group))
+
+
+def uncordon(scenario, group):
+    scenario.changed(group, others.uncordon(scenario.world, group))
+
+
+def reclaim_the_new_node(scenario, group):
+    for each in [each for each in group.live if each.spot and each.joined][-1:]:
+        each.reclaimed = True
+        scenario.world.lose(each)
+        scenario.changed(group, f"AWS reclaims {each.id}")
+
+
+def outage(scenario, group):
+    scenario.outage(20)
+
+
+def _marking(kind):
+    def strike(scenario, group):
+        for each in [each for each in group.live if each.schedulable]:
+            scenario.changed(group, others.mark(scenario.world, group, each, kind))
+
+    return strike
+
+
+def freeze_and_hand_over(scenario, group):
+    """The run stands still at its next read for longer than its Lease, and another starts."""
+
+    def freeze(action):
+        if not action.startswith("Describe"):
+            return None
+        scenario.wire.before_call = lambda action: None
+        scenario.clock.after(70, scenario.start)
+        return "freeze"
+
+    scenario.wire.before_call = freeze
+
+
+STRIKES = {
+    strike.__name__: strike
+    for strike in (
+        *(kill, kill_and_scale_up, lose_reply, lose_reply_and_lag, lag_and_slow_down, scale_up),
+        *(uncordon, reclaim_the_new_node, outage, freeze_and_hand_over),
+    )
+} | {f"owners_{kind}": _marking(kind) for kind in ("protection", "cordon", "annotation")}
+_FAULTS_OF_THE_CALL = (kill, kill_and_scale_up, lose_reply, lose_reply_and_lag, lag_and_slow_down)
+
+
+def _struck(strike, target, writes):
+    def story(scenario):
+        group = scenario.add_group(size=2, zones=2, room=1)
+
+        def before_call(action):
+            if action.startswith(("Describe", "Get", "GET")) or "leases" in action:
+                return None
+            writes.append(action)
+            allowed = strike in _FAULTS_OF_THE_CALL or not scenario.world.in_last_look(group)
+            return strike(scenario, group) if len(writes) - 1 == target and allowed else None
+
+        scenario.wire.before_call = before_call
+        scenario.run(max_simultaneous=2, timeout=200)
+
+    return play(0, story)
+
+
+@functools.cache
+def _plain_writes():
+    writes = []
+    _struck(None, None, writes)
+    return writes
+
+
+def sweep(strike, around=""):
+    """A world for each write of the switch; or only for those that match `around`, and their neighbours."""
+    writes = _plain_writes()
+    for target in range(len(writes)):
+        if any(re.search(around, action) for action in writes[max(0, target - 1) : target + 2]):
+            yield _struck(strike, target, [])
+
+
+# Stories
+
+
+def _short_of_spot(scenario, group):
+    scenario.world.spot_available = False
+    scenario.changed(group, others.scale_up(scenario.world, group))
+    scenario.clock.sleep(5)
+
+
+def _fall_back_with_one_pending(scenario, *, wish="auto", outage=0, timeout=900):
+    """The run stays to protect the spot instance that is still pending."""
+    group, world = scenario.add_group(percent=0), scenario.world
+    others.set_wish(world, group, wish)
+    scenario.changed(group, others.scale_up(world, group))
+    scenario.clock.sleep(5)
+    _short_of_spot(scenario, group)
+    scenario.outage(outage)
+    scenario.run(timeout=timeout)
+    world.require(group.percent == 100, "rule 6: a shortage did not fall back")
+    scenario.clock.sleep(600)
+
+
+def shortage_without_kubernetes(scenario):
+    _fall_back_with_one_pending(scenario, outage=600)
+
+
+def wish_without_kubernetes(scenario):
+    _fall_back_with_one_pending(scenario, wish="on-demand", outage=600)
+
+
+def shortage_as_time_runs_out(scenario):
+    _fall_back_with_one_pending(scenario, timeout=1)
+
+
+def shortage_at_an_unknown_price(scenario):
+    group, world = scenario.add_group(percent=0), scenario.world
+    world.price_known = False
+    _short_of_spot(scenario, group)
+    scenario.run()
+    world.require(group.percent == 100, "rule 5: a shortage did not fall back")
+
+
+def unknown_price(scenario):
+    scenario.add_group()
+    scenario.world.price_known = False
+    scenario.world.require(not scenario.run().changed, "rule 5: an unknown price moved something")
+
+
+def check_mode(scenario):
+    scenario.add_group()
+    scenario.world.require(scenario.run(check_mode=True).changed, "check mode foresaw no change")
+
+
+def slow_fallback_beside_a_live_run(scenario):
+    """The run that is cut off from Kubernetes has planned its fallback before the other opens a batch."""
+    group, world = scenario.add_group(percent=0, zones=2), scenario.world
+    _short_of_spot(scenario, group)
+    scenario.changed(group, others.set_wish(world, group, "on-demand"))
+    slow = scenario.start()
+    slow.cut_off_until, looks = world.now + 600, itertools.count()
+
+    def before_call(action):
+        if scenario.clock.process is slow and re.search("ScalingGroups|UpdateTags", action) and next(looks) == 2:
+            scenario.start(timeout=45)
+            scenario.clock.sleep(100)
+
+    scenario.wire.before_call = before_call
+    scenario.wait()
+
+
+def two_runners(scenario):
+    scenario.add_group(size=3)
+    scenario.start()
+    scenario.run()
+
+
+def frozen_at_the_last_look(scenario):
+    """It wakes with a resize in hand, after another run has taken the Lease over and been killed."""
+    group, world = scenario.add_group(), scenario.world
+    frozen = scenario.start()
+
+    def before_call(action):
+        if scenario.clock.process is not frozen:
+            return "kill" if action == "DescribeScalingActivities" and world.lease_holder is not frozen else None
+        if action == "DescribeAutoScalingGroups" and "add=" in str(group.tags) and not frozen.frozen_until:
+            scenario.clock.after(70, scenario.start)
+            return "freeze"
+        return None
+
+    scenario.wire.before_call = before_call
+    scenario.wait()
+
+
+def owners_marks(scenario):
+    group = scenario.add_group(size=4, zones=2, suspended=["AZRebalance"])
+    for each, kind in zip(group.live, ("protection", "cordon", "annotation"), strict=False):
+        scenario.changed(group, others.mark(scenario.world, group, each, kind))
+    scenario.run(max_simultaneous="all")
+
+
+def node_joins_as_it_is_given_up(scenario):
+    group, world = scenario.add_group(), scenario.world
+    world.nodes_join = False
+
+    def before_call(action):
+        if "stall=1" in str(group.tags) and action == "CreateOrUpdateTags" and not group.live[-1].joined:
+            group.live[-1].joined = True
+            world.land_pod(group.live[-1])
+
+    scenario.wire.before_call = before_call
+    scenario.run()
+
+
+def outage_with_a_node_that_is_late(scenario):
+    """Unseen, the new node looks like one that never joined."""
+    group = scenario.add_group()
+    scenario.run(timeout=5)
+    scenario.outage(900)
+    scenario.clock.sleep(200)
+    scenario.run(timeout=200)
+    scenario.world.require(len(group.live) == 3, "rule 6: the group was changed without Kubernetes")
+    scenario.clock.sleep(700)
+
+
+STORIES = {
+    story.__name__: story
+    for story in (
+        *(shortage_without_kubernetes, shortage_at_an_unknown_price, unknown_price, check_mode, two_runners),
+        *(slow_fallback_beside_a_live_run, node_joins_as_it_is_given_up, outage_with_a_node_that_is_late),
+        *(frozen_at_the_last_look, owners_marks, wish_without_kubernetes, shortage_as_time_runs_out),
+    )
+}
