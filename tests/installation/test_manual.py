@@ -15,7 +15,7 @@ from tests.support.running import run_module
 @pytest.fixture(scope="module")
 def environment(wheel, tmp_path_factory):
     made = Environment(tmp_path_factory.mktemp("environment"))
-    made.install("--compile-bytecode", *PINNED, f"{wheel}[aws,openstack]")
+    made.install(*PINNED, f"{wheel}[aws,openstack]")
     return made
 
 

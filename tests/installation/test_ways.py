@@ -1,7 +1,5 @@
 """Each way of docs/installation.md. Fixtures install before `sandbox` confines Python processes to loopback."""
 
-import json
-
 import pytest
 
 from tests.installation.environments import INSTALLED, PINNED, Environment, succeed
@@ -53,7 +51,8 @@ def test_the_switch_playbook_moves_a_group_to_spot(installed, sandbox):
 @pytest.mark.parametrize("installed", [by_wheel], indirect=True)
 def test_without_openstacksdk_the_docs_open_and_its_install_command_is_given(installed, sandbox):
     filters = {f"nodetide.autoscale.{path.stem}" for path in CHECKOUT.glob("plugins/filter/*.py")}
-    assert json.loads(succeed(installed.run("ansible-doc", "--json", "--type", "filter", *filters))).keys() == filters
+    shown = succeed(installed.run("ansible-doc", "--type", "filter", *filters))
+    assert {name for name in filters if f"> FILTER {name} " in shown} == filters
 
     run = installed.playbook("doctor", cloud="mycloud")
     assert f"Run: {installed.programs}/python -m pip install openstacksdk." in run.stdout
