@@ -17,7 +17,17 @@ ArgumentSpec = dict[str, dict[str, Any]]
 
 # These options can hold a secret among harmless values. no_log alone would mask each of the values wherever it
 # occurs in a result: a kubeconfig's cluster name, or the domain "default" in default-worker.
-_PARTLY_SECRET = {"kubeconfig", "proxy", "proxy_headers"}
+_PARTLY_SECRET = {
+    "auth",
+    "aws_config",
+    "cloud",
+    "http_proxy",
+    "https_proxy",
+    "kubeconfig",
+    "labels",
+    "proxy",
+    "proxy_headers",
+}
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from .._core import values
 from .._core.errors import InputError
 from .._core.runner import ArgumentSpec, Params
+from .._core.secrets import masked
 from .._openstack.cloud import Json
-from .._openstack.secrets import masked
 
 
 def flag(field: str) -> ArgumentSpec:

@@ -17,7 +17,7 @@ from .._core.errors import InputError, ServiceError
 from .._core.network import tls_hint
 from .._core.runner import Params
 from .._core.sdk import import_sdk
-from .secrets import leaves
+from .._core.secrets import leaves
 from .settings import load_settings
 
 Json = dict[str, Any]

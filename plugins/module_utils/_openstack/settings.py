@@ -12,6 +12,7 @@ from .._core import values
 from .._core.errors import InputError
 from .._core.runner import Params
 from .._core.sdk import import_sdk
+from .._core.writing import MOST_SETTINGS_BYTES, why_unreadable
 
 _SDK_NAMES = {
     "auth": "auth",
@@ -40,6 +41,8 @@ def load_settings(params: Params) -> Any:
     # A cloud given whole must not be completed from whichever one clouds.yaml or OS_* happen to hold.
     whole = name is None and isinstance(given.get("auth"), dict) and "auth_url" in given["auth"]
 
+    if not whole:
+        _check_sizes(sdk.config.loader)
     # The SDK logs why it skips a malformed file by quoting the line, which may hold the password.
     logging.getLogger("openstack.config").disabled = True
     try:
@@ -55,7 +58,7 @@ def load_settings(params: Params) -> Any:
     ) as error:
         raise InputError(f"Cannot use the OpenStack settings: {str(error).rstrip('.')}. {_HOW_TO_CONNECT}") from error
     except Exception as error:  # the loader lets through whatever a malformed file makes it raise
-        raise InputError(f"The OpenStack settings are malformed: {_describe(error)}.") from error
+        raise InputError(f"The OpenStack settings are malformed: {why_unreadable(error, 'clouds.yaml')}.") from error
     if not settings.config.get("api_timeout"):
         settings.config["api_timeout"] = 60
     return settings
@@ -71,6 +74,13 @@ def _import_openstack() -> Any:
         if first:
             gc.freeze()
         gc.enable()
+
+
+def _check_sizes(loader: Any) -> None:
+    named = [os.environ.get(f"OS_CLIENT_{kind}_FILE", "") for kind in ("CONFIG", "SECURE")]
+    for path in (*named, *loader.CONFIG_FILES, *loader.SECURE_FILES):
+        if os.path.isfile(path) and os.path.getsize(path) > MOST_SETTINGS_BYTES:
+            raise InputError(f"{path} is larger than {MOST_SETTINGS_BYTES} bytes, which is the limit for such a file.")
 
 
 def _check_cloud_is_known(config: Any, name: str | None) -> None:
@@ -96,16 +106,5 @@ def _why_unreadable(path: str) -> str:
         with open(path, encoding="utf-8") as file:
             import_sdk("yaml", "openstacksdk").safe_load(file)
     except Exception as error:
-        return _describe(error)
+        return why_unreadable(error, "clouds.yaml")
     return "it does not suit this locale. Set LANG to C.UTF-8"
-
-
-def _describe(error: Exception) -> str:
-    """Never quotes the file."""
-    if mark := getattr(error, "problem_mark", None):
-        return f"line {mark.line + 1} is not valid YAML. Indent with spaces, and quote values that hold punctuation"
-    if isinstance(error, UnicodeError):
-        return "the file is not UTF-8 text. Save it as UTF-8"
-    if isinstance(error, OSError):
-        return str(error.strerror)
-    return f"compare the layout of clouds.yaml with the one that the dashboard offers ({type(error).__name__})"

@@ -1,7 +1,7 @@
 import pytest
 from ansible_collections.nodetide.autoscale.plugins.module_utils._core.errors import InputError
+from ansible_collections.nodetide.autoscale.plugins.module_utils._core.secrets import secrets_in
 from ansible_collections.nodetide.autoscale.plugins.module_utils._magnum.labels import read_labels
-from ansible_collections.nodetide.autoscale.plugins.module_utils._openstack.secrets import secrets_in
 
 
 @pytest.mark.parametrize(
