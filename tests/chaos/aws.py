@@ -33,6 +33,8 @@ class Cloud:
         world = self.world
         if self._revision != world.revision:
             self._revision = world.revision
+            for group in world.groups.values():
+                group.exact &= not _receipt_is_wiped(world, group)
             groups = {name: _described(group) for name, group in world.groups.items()}
             listed = [each for each in world.instances.values() if world.now - (each.ended or world.now) < 3600]
             self._views.append((world.now, groups, [_machine(each) for each in listed]))
@@ -164,6 +166,14 @@ class Cloud:
         world.require(not was_ready or group.ready >= group.floor, f"rule 2: {group.ready} Ready of {group.floor}")
         moved = [each.id for each in group.crowded() if each.pods and each not in crowded]
         world.require(not moved, f"rule 1: AZRebalance may now remove {moved} undrained")
+
+
+def _receipt_is_wiped(world, group):
+    """A stated limit: another's change hides whether an intent in the state tag was carried out."""
+    state = dict(word.split("=") for word in group.tags.get("nodetide/state", "").split())
+    if "add" in state and group.maximum not in (int(state["top"]), int(state["top"]) - int(state["add"])):
+        return True
+    return "end" in state and world.instances[state["end"]].reclaimed
 
 
 def _retag(tags, tag):

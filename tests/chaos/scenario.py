@@ -184,7 +184,7 @@ class Scenario:
     def _shed_doubt(self, group):
         """A stated limit: in doubt the group stays larger, until the autoscaler finds the node unneeded."""
         while not group.exact and group.desired > group.wanted and "extra=" not in str(group.tags):
-            self.world.excluded.append("a node was removed by others during a batch, and the group stayed larger")
+            self.world.excluded.append("others' changes hid whose a node was, and the group stayed larger")
             group.desired -= 1
             self.world.lose(max(group.live, key=lambda each: group.surplus(spot=each.spot)))
             self.changed(group, "the autoscaler removes a node that was kept in doubt")

@@ -216,6 +216,29 @@ def frozen_at_the_last_look(scenario):
     scenario.wait()
 
 
+def new_maximum_after_a_kill(scenario):
+    """The autoscaler's node looks like the one that the killed run meant to add."""
+    group, world = scenario.add_group(), scenario.world
+    scenario.wire.before_call = lambda action: "kill" if "add=" in str(group.tags) else None
+    scenario.run()
+    scenario.changed(group, others.set_maximum(world, group))
+    scenario.changed(group, others.scale_up(world, group))
+
+
+def scale_down_as_protection_is_lifted(scenario):
+    """The owner lowers desired capacity, which our protection keeps AWS from acting on."""
+    group = scenario.add_group()
+
+    def before_call(action):
+        state = group.tags.get("nodetide/state", "")
+        if action == "CreateOrUpdateTags" and "since=" in state and "base=" not in state and group.desired == 2:
+            group.desired = group.wanted = group.floor = 1
+            scenario.changed(group, "the owner lowers desired capacity")
+
+    scenario.wire.before_call = before_call
+    scenario.run(max_simultaneous=2)
+
+
 def owners_marks(scenario):
     group = scenario.add_group(size=4, zones=2, suspended=["AZRebalance"])
     for each, kind in zip(group.live, ("protection", "cordon", "annotation"), strict=False):
@@ -253,5 +276,6 @@ STORIES = {
         *(shortage_without_kubernetes, shortage_at_an_unknown_price, unknown_price, check_mode, two_runners),
         *(slow_fallback_beside_a_live_run, node_joins_as_it_is_given_up, outage_with_a_node_that_is_late),
         *(frozen_at_the_last_look, owners_marks, wish_without_kubernetes, shortage_as_time_runs_out),
+        *(new_maximum_after_a_kill, scale_down_as_protection_is_lifted),
     )
 }

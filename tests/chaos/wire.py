@@ -73,7 +73,7 @@ class Wire:
                 continue
             if not write:
                 lag = world.dice.uniform(1, LONGEST_LAG) if self._strikes("stale read") else 0
-                if (behind := world.now - self.lags.get(action, 0)) < LONGEST_LAG:
+                if (behind := world.now - self.lags.get(action, 0)) < 2 * LONGEST_LAG:
                     lag = behind + ROUND_TRIP / 2
                 return self.cloud.read(action, request, lag)
             try:

@@ -51,7 +51,7 @@ class Applier:
                 fleet.set_protection(self._aws, self._name, ids, on=True)
             case Guard(ids, False):
                 # A snapshot can show our tag and not yet the protection, which would then stay for good.
-                able = _protected(self._sighting.raw) | self._in_service
+                able = _protected(self._intact_group()) | self._in_service
                 fleet.set_protection(self._aws, self._name, [each for each in ids if each in able], on=False)
                 fleet.untag_instances(self._aws, ids, tags.GUARDED)
             case Suspend(process, on):
@@ -93,6 +93,12 @@ class Applier:
             raise OvertakenError
         return fresh
 
+    def _intact_group(self) -> RawGroup:
+        fresh = self._fresh_group()
+        if not self._in_service <= _in_service(fresh):
+            raise OvertakenError
+        return fresh
+
     def _save(self, text: str | None) -> None:
         if self._maybe_kube is None and tags_of(self._last_look()).get(tags.STATE) != self._state:
             raise OvertakenError  # by the run that has the Lease
@@ -114,8 +120,8 @@ class Applier:
             raise
 
     def _terminate(self, step: Terminate) -> None:
-        lost_capacity = not self._in_service <= _in_service(self._fresh_group())
-        if lost_capacity or not self._still_drained(step):
+        self._intact_group()
+        if not self._still_drained(step):
             raise OvertakenError
         self.confirm_lease()
         fleet.terminate(self._aws, step.instance_id, decrement=bool(step.decrement))

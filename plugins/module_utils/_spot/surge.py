@@ -19,7 +19,8 @@ def reconcile(state: State, group: Group) -> State:
     if state.resizing and our_max is not None:
         if group.maximum == our_max - state.resizing:
             our_max = group.maximum
-        elif group.maximum == our_max or group.desired - (state.base or 0) >= extra + state.resizing > extra:
+        elif group.maximum == our_max or state.resizing < 0:
+            # A new maximum of the owner's wipes out the receipt. In doubt, the capacity is not ours.
             extra += state.resizing
     if state.ending:
         not_by_us = [*(each.id for each in group.instances), *(each.reclaimed_id for each in group.interruptions)]

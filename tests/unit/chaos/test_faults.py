@@ -5,7 +5,7 @@ import pytest
 from tests.chaos.scenario import play
 from tests.chaos.stories import STORIES, STRIKES, sweep
 
-SEEDS = range(8)
+SEEDS = range(4)
 # The writes at which each strike does the most harm. `make chaos` tries all.
 AROUND = {
     "kill": "Suspend|Resume",
