@@ -50,10 +50,7 @@ class Applier:
                 fleet.tag_instances(self._aws, ids, tags.GUARDED, "true")
                 fleet.set_protection(self._aws, self._name, ids, on=True)
             case Guard(ids, False):
-                # A snapshot can show our tag and not yet the protection, which would then stay for good.
-                able = _protected(self._intact_group()) | self._in_service
-                fleet.set_protection(self._aws, self._name, [each for each in ids if each in able], on=False)
-                fleet.untag_instances(self._aws, ids, tags.GUARDED)
+                self._unguard(ids)
             case Suspend(process, on):
                 fleet.set_suspended(self._aws, self._name, process, on=on)
             case MoveLever(percent):
@@ -107,6 +104,17 @@ class Applier:
         else:
             set_group_tags(self._aws, [(self._name, tags.STATE, text)])
         self._state = text
+
+    def _unguard(self, ids: tuple[str, ...]) -> None:
+        protected = _protected(self._intact_group())
+        # A snapshot can show our tag and not yet the protection, which would then stay for good.
+        able = [each for each in ids if each in protected or each in self._in_service]
+        try:
+            fleet.set_protection(self._aws, self._name, able, on=False)
+        except ServiceError as error:
+            if not error.denied or protected.intersection(ids):  # else we were not allowed to set it either
+                raise
+        fleet.untag_instances(self._aws, ids, tags.GUARDED)
 
     def _mark(self, node: Node, annotations: dict[str, str], *, on: bool, **changes: Json) -> None:
         metadata: Json = {"annotations": annotations if on else dict.fromkeys(annotations)}
