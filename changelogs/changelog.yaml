@@ -7,7 +7,13 @@ releases:
         - OpenStack - add ``nova_server_group``, the ``magnum_*`` modules, ``openstack_doctor_info``,
           the providers ``magnum`` and ``clusterapi`` of ``cluster_autoscaler``, and
           the roles and playbooks ``openstack_autoscaler`` and ``cloud_in_a_box``.
+        - The ``switch`` playbook and ``spot_switch`` move Auto Scaling groups between
+          spot and on-demand, and drain a node only after its successor is Ready.
+          The ``watch`` playbook and ``spot_watch`` act on interruption notices.
       minor_changes:
+        - A kubeconfig is read as kubectl reads it, and a failing credential plugin
+          is named. docs/input.md lists the accepted forms of values and files, and
+          the size limits.
         - Find out why a cluster does not scale with the ``doctor`` playbook and ``aws_doctor_info``.
         - Set up cluster-autoscaler on AWS with the ``aws_autoscaler`` playbook and
           role, or with the modules ``aws_autoscaler_iam``, ``asg_tags`` and ``cluster_autoscaler``.
@@ -17,6 +23,7 @@ releases:
         - The checkout has a sandbox, ``tests/sandbox/run``, in which to try playbooks
           against a real Kubernetes control plane and a simulated AWS, with no account
           and no Docker.
+        - The collection installs with pip as well as with ansible-galaxy.
         - The module ``spot_queue`` routes interruption notices to a cluster's SQS
           queue, and the Event-Driven Ansible rulebook ``interruptions`` runs the
           switch on each.
@@ -25,13 +32,20 @@ releases:
           are in ``extensions/awx``.
         - The role and module ``spot_cronjob`` run the switch as a CronJob or the
           watch as a Deployment, from an image that the ``Containerfile`` builds.
+        - '``spot_backtest_info`` tries a switching policy on recorded spot capacity.'
+        - spot_switch and spot_watch - look again at the group and the node just before
+          a termination or a change of protection. ``make chaos`` tests the switch
+          under seeded faults.
       release_summary: The first release.
     fragments:
       - aws-autoscaler.yml
+      - faults.yml
+      - input.yml
       - openstack.yml
       - sandbox.yml
       - savings.yml
       - summary.yml
+      - switch.yml
       - unattended.yml
     modules:
       - description: Tag Auto Scaling groups for cluster\-autoscaler and for spot

@@ -52,6 +52,7 @@ It is made from the rights that the tests' runner has:
   - docs/permissions.md: "kind: ClusterRole"
 It runs the tests, the demo or a benchmark:
   - make\b
+  - python -m tests\.
 It needs a container engine, a registry, a running container or a real node:
   - ansible-builder build
   - ansible-galaxy collection install awx.awx
