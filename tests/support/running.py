@@ -28,7 +28,9 @@ def run_module(module, /, *, check_mode=False, diff=False, **options):
         contextlib.suppress(SystemExit),
     ):
         main()
-    return {"failed": False, **json.loads(output.getvalue()), "warnings": warnings}
+    result = json.loads(output.getvalue())
+    result.pop("_ansible_new_secrets", None)  # since ansible-core 2.22, for the controller, which takes it out
+    return {"failed": False, **result, "warnings": warnings}
 
 
 def run_tool(tool, *arguments, env=None, cwd=None, timeout=600):
