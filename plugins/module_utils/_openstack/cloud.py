@@ -160,7 +160,8 @@ class Service:
 
     def upload(self, path: str, doing: str, content: IO[bytes]) -> None:
         headers = {"Content-Type": "application/octet-stream"}
-        self._request("PUT", path, doing, headers, data=content, timeout=3600)
+        # After a 401 the SDK would log in and send the spent stream again, which stores an empty image.
+        self._request("PUT", path, doing, headers, data=content, timeout=3600, allow_reauth=False)
 
     def _request(self, method: str, path: str, doing: str, headers: Json | None = None, **how: Any) -> Json:
         sent = {"Accept": "application/json", **self.headers, **(headers or {})}
