@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from dataclasses import replace
+from functools import partial
 
 from .._core import values
 from .._core.errors import InputError, NodetideError
@@ -108,7 +109,7 @@ class _ClusterTask:
     def _update(self, cluster: Json) -> Outcome:
         check_usable("cluster", cluster)
         reference = values.text(self.params["cluster_template_id"] or "")
-        template = self._template(reference) if reference else None
+        template = self._template(reference, cluster) if reference else None
         upgrade = bool(reference) and (template is None or template["uuid"] != cluster["cluster_template_id"])
         labels_then = dict(cluster["labels"])
         if upgrade and template and "kube_tag" in template["labels"]:  # the one label that an upgrade moves
@@ -133,8 +134,14 @@ class _ClusterTask:
         cluster = self.work.idle("cluster", cluster, self._read)
         check_usable("cluster", cluster)
         if self.masters not in (None, cluster["master_count"]):
-            self.magnum.resize(self._default_group(cluster, "master"), planned["master_count"])
+            masters = self._default_group(cluster, "master")
+            self.magnum.resize(masters, planned["master_count"])
             self.work.changed = True
+            if not self.work.wait and not upgrade and target == Size.of(workers):
+                return self._outcome(planned | {"status": "UPDATE_IN_PROGRESS"}, True)
+            # The cluster shows the new count while its status is still the old one. The group gets both at once.
+            read = partial(self.magnum.nodegroup, cluster["uuid"], masters["uuid"])
+            self.work.finish("node group", masters, read, {"node_count": self.masters})
             cluster = self.work.finish("cluster", cluster, self._read, {"master_count": self.masters})
         if upgrade and template:
             self.magnum.upgrade(workers, template["uuid"])
@@ -164,8 +171,11 @@ class _ClusterTask:
                 self.work.finish_deletion("cluster", cluster, self._read)
         return self._outcome(None, changed)
 
-    def _template(self, reference: str) -> Json | None:
+    def _template(self, reference: str, cluster: Json | None = None) -> Json | None:
         template = find_template(self.magnum, reference)
+        if template is None and cluster:  # operators hide an old public template while clusters still use it
+            in_use = self.magnum.template(cluster["cluster_template_id"])
+            template = in_use if in_use and reference in (in_use["uuid"], in_use["name"]) else None
         if template is None and not self.request.check_mode:
             raise not_found("template", reference, self.magnum.templates())
         if template is None:

@@ -96,6 +96,12 @@ class Work:
         def target(of: Json) -> Size:
             return wanted.target(Size.of(of), scaled_by_driver(cluster, of))
 
+        # A group can be complete before its cluster. Until that is too, Magnum accepts a resize and then drops it.
+        if cluster["status"] == "CREATE_IN_PROGRESS" and Size.of(group) != target(group):
+            cluster = self.idle("cluster", cluster, lambda: self.magnum.cluster(group["cluster_id"]))
+            check_usable("cluster", cluster)
+            group = read() or group
+
         for _ in range(_MOST_STEPS):
             if self.wait or Size.of(group) != target(group):
                 group = self.idle("node group", group, read)

@@ -29,6 +29,10 @@ class Magnum:
         """Those of other projects too, if they are public or we are an administrator."""
         return self._api.items("/clustertemplates", "clustertemplates")
 
+    def template(self, uuid: str) -> Json | None:
+        """Also a hidden one, which the list leaves out."""
+        return self._api.find(f"/clustertemplates/{uuid}", "show the template")
+
     def create_template(self, fields: Json) -> Json:
         return self._write("POST", "/clustertemplates", f"create the template {fields['name']}", fields)
 
