@@ -6,7 +6,8 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install test lint pytest test-installs chaos demo bench generated constraints
 
-test: lint pytest
+test: install
+	$(MAKE) --no-print-directory --jobs 2 lint pytest
 
 install:
 	@tools/install

@@ -49,6 +49,8 @@ REMOVALS = [Removal(*row) for row in (
      "exposed = mix.exposed(group, group.percent, group.desired)", "pass", story("wish_without_kubernetes")),
     ("the same, when the run's time is up", "_spot/course.py",
      "self.lagging or self.plan.progress.unsafe", "self.lagging", story("shortage_as_time_runs_out")),
+    ("Terminate suspended until then", "_spot/planner.py",
+     "guards.shelter(draft, group)", "pass", story("killed_after_a_fallback")),
     ("AZRebalance suspended", "_spot/guards.py",
      '_suspend(draft, group, "AZRebalance")', "pass", ROUND_TRIP),
     ("Ready first", "_spot/roster.py",

@@ -132,7 +132,7 @@ def _short_of_spot(scenario, group):
     scenario.clock.sleep(5)
 
 
-def _fall_back_with_one_pending(scenario, *, wish="auto", outage=0, timeout=900):
+def _fall_back_with_one_pending(scenario, *, wish="auto", outage=0, timeout=900, killed=False):
     """The run stays to protect the spot instance that is still pending."""
     group, world = scenario.add_group(percent=0), scenario.world
     others.set_wish(world, group, wish)
@@ -140,8 +140,11 @@ def _fall_back_with_one_pending(scenario, *, wish="auto", outage=0, timeout=900)
     scenario.clock.sleep(5)
     _short_of_spot(scenario, group)
     scenario.outage(outage)
+    scenario.wire.before_call = lambda action: "kill" if killed and group.percent == 100 else None
     scenario.run(timeout=timeout)
+    scenario.wire.before_call = lambda action: None
     world.require(group.percent == 100, "rule 6: a shortage did not fall back")
+    world.require(killed or "Terminate" not in group.suspended, "rule 3: the run left Terminate suspended")
     scenario.clock.sleep(600)
 
 
@@ -155,6 +158,10 @@ def wish_without_kubernetes(scenario):
 
 def shortage_as_time_runs_out(scenario):
     _fall_back_with_one_pending(scenario, timeout=1)
+
+
+def killed_after_a_fallback(scenario):
+    _fall_back_with_one_pending(scenario, killed=True)
 
 
 def shortage_at_an_unknown_price(scenario):
@@ -276,6 +283,6 @@ STORIES = {
         *(shortage_without_kubernetes, shortage_at_an_unknown_price, unknown_price, check_mode, two_runners),
         *(slow_fallback_beside_a_live_run, node_joins_as_it_is_given_up, outage_with_a_node_that_is_late),
         *(frozen_at_the_last_look, owners_marks, wish_without_kubernetes, shortage_as_time_runs_out),
-        *(new_maximum_after_a_kill, scale_down_as_protection_is_lifted),
+        *(new_maximum_after_a_kill, scale_down_as_protection_is_lifted, killed_after_a_fallback),
     )
 }

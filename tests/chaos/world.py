@@ -29,6 +29,7 @@ class Instance:
     reclaimed: bool = False
     exposed_since: float | None = None
     exposed_by: object = None  # the run whose write left it at AWS's mercy
+    exposed_under_lease: bool = False
     # Its node
     joined: bool = False
     unschedulable: bool = False
@@ -208,8 +209,10 @@ class World:
         victim = due[0]
         self.tell(f"AWS removes {victim.id} by itself")
         if victim.pods and (run := victim.exposed_by):
-            if run.cut_short:
-                self.excluded.append("the run was cut short while an instance was too new to be protected")
+            if run.cut_short and not victim.exposed_under_lease:
+                self.excluded.append(
+                    "a run without Kubernetes was cut short while an instance was too new to be protected"
+                )
             else:
                 self.require(False, f"rule 1: AWS removed {victim.id} undrained, because of {run}")
         group.exact &= group.desired == group.wanted

@@ -27,6 +27,10 @@ def main():
 
 
 def _run(command, variables):
+    # A signal that comes as the command starts must reach it too, or it would be left running.
+    early = []
+    for number in SIGNALS:
+        signal.signal(number, lambda number, _: early.append(number))
     try:
         process = subprocess.Popen(command, env=variables)
     except OSError as error:
@@ -35,6 +39,8 @@ def _run(command, variables):
     # The services outlive the command, which may need them to stop cleanly.
     for number in SIGNALS:
         signal.signal(number, lambda number, _: process.send_signal(number))
+    for number in early:
+        process.send_signal(number)
     if _in_foreground():  # the terminal gives Ctrl-C to the command too
         signal.signal(signal.SIGINT, signal.SIG_IGN)
     status = process.wait()

@@ -18,6 +18,20 @@ def protect(draft: Draft, instances: Iterable[Instance]) -> None:
         draft.do(Guard(ids, on=True))
 
 
+def shelter(draft: Draft, group: Group) -> None:
+    """For instances too new to be protected. It also keeps AWS from replacing a dead one, so it ends when it can."""
+    if "Terminate" not in group.suspended:
+        draft.note(sheltering=True)
+        draft.do(Suspend("Terminate", on=True))
+
+
+def end_shelter(draft: Draft, group: Group) -> None:
+    if draft.state.sheltering:
+        if "Terminate" in group.suspended and not draft.state.no_terminate:
+            draft.do(Suspend("Terminate", on=False))
+        draft.note(sheltering=False)
+
+
 def evening_rounds(group: Group) -> int:
     """The batches that may be spent on leaving the zones as even as we found them. A zone may have no capacity."""
     return 2 * len(group.zones)

@@ -32,7 +32,12 @@ def plan(situation: Situation) -> Plan:
     decision, waiting = _feasible(situation, wanted, state)
     draft = Draft(group.state, decision.state)
     batch = Batch(situation, decision, draft)
-    moves = _moves(group, decision)
+    moves, exposed = _moves(group, decision), _exposed(group, decision)
+    if moves and _any_starting(exposed):
+        guards.shelter(draft, group)
+    elif state.sheltering and not moves and not _any_starting(exposed):
+        guards.protect(draft, exposed)
+        guards.end_shelter(draft, group)
     if waiting:
         progress = Progress(waiting)
     elif moves and decision.percent == 100 and batch.give_back_unfilled():
@@ -44,9 +49,8 @@ def plan(situation: Situation) -> Plan:
             _move_lever(draft, group, decision)
         progress = batch.advance()
 
-    exposed = _exposed(group, decision)
-    if situation.left_alone and not moves:
-        exposed = [instance for instance in exposed if any(each.guarded for each in group.instances)]
+    if situation.left_alone and not (moves or state.sheltering or any(each.guarded for each in group.instances)):
+        exposed = []  # not because of us
     if not progress.waiting and draft.state.base is None:
         guards.protect(draft, exposed)
         keep = [each for each in group.instances if each.guarded] if mix.overfull(group) else exposed
@@ -87,7 +91,7 @@ def _feasible(situation: Situation, decision: Decision, state: State) -> tuple[D
 
 
 def _other_rollout(group: Group, state: State) -> Reason | None:
-    theirs = group.suspended - ({"Terminate"} if state.no_terminate else set())
+    theirs = group.suspended - ({"Terminate"} if state.no_terminate or state.sheltering else set())
     signs = [
         *(f"the process {process} is suspended" for process in sorted(theirs & {"Launch", "Terminate"})),
         *(f"instance {instance.id} is on standby or being detached" for instance in group.set_aside),
@@ -152,6 +156,9 @@ def _restrained(situation: Situation, decision: Decision, restraint: Reason) -> 
         exposed = mix.exposed(group, group.percent, group.desired)
     guards.protect(draft, exposed)
     unsafe = _any_starting(exposed)
+    # No shelter is begun here: a live run could overwrite the record of it, and it would then stay for good.
+    if not unsafe and restraint.code == Code.KUBERNETES_UNREACHABLE and not situation.left_alone:
+        guards.end_shelter(draft, group)
     progress = Progress(_STARTING if unsafe else "", restraint, unsafe=unsafe)
     return replace(_plan(situation, decision, progress, draft.finish(), []), to_replace=unrestrained.to_replace)
 

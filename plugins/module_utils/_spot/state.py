@@ -32,6 +32,7 @@ class State:
     evening: int = 0  # batches that may yet be spent on evening out the zones
     no_rebalance: bool = False  # we suspended AZRebalance
     no_terminate: bool = False  # we suspended Terminate
+    sheltering: bool = False  # the same, only until the instances that are starting can be protected
 
     # The open batch, in the group's capacity units
     base: int | None = None  # desired capacity apart from ours. None: no batch is open
@@ -74,6 +75,7 @@ _FIELDS: dict[str, tuple[str, tuple[Callable[[str], Any], Callable[[Any], str]]]
     "even": ("evening", _COUNT),
     "az": ("no_rebalance", _FLAG),
     "term": ("no_terminate", _FLAG),
+    "boot": ("sheltering", _FLAG),
     "base": ("base", _COUNT),
     "extra": ("extra", _COUNT),
     "slack": ("slack", _COUNT),

@@ -89,7 +89,8 @@ def test_writes_reach_only_the_clusters_groups(sandbox):
     spot = grant(mode="node_role", role_name="runner", purpose="spot_switch", pass_roles=["nodes"])
     assert decision(ours, action="autoscaling:DeleteTags") == "allowed"
     assert spot["policy_arn"].endswith("/nodetide-spot-switch-prod-us-east-1")
-    assert "role/*" not in json.dumps(spot["policy"])
+    (passing,) = [each for each in spot["policy"]["Statement"] if "iam:PassRole" in each["Action"]]
+    assert sorted(passing["Resource"]) == ["arn:aws:iam::*:role/*/nodes", "arn:aws:iam::*:role/nodes"]
 
 
 def test_the_same_meaning_is_no_change_and_five_versions_are_no_obstacle(sandbox):

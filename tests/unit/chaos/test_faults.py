@@ -5,7 +5,7 @@ import pytest
 from tests.chaos.scenario import play
 from tests.chaos.stories import STORIES, STRIKES, sweep
 
-SEEDS = range(4)
+SEEDS = (*range(4), 42)  # in 42 a group opts out while an instance is sheltered
 # The writes at which each strike does the most harm. `make chaos` tries all.
 AROUND = {
     "kill": "Suspend|Resume",

@@ -36,6 +36,7 @@ def test_the_state_tag():
             evening=3,
             no_rebalance=True,
             no_terminate=True,
+            sheltering=True,
             base=6,
             extra=4,
             slack=1,
