@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from tests.integration.aws_autoscaler.clusters import (
