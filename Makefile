@@ -4,10 +4,10 @@ export AWS_EC2_METADATA_DISABLED := true
 export PYTHONWARNINGS := ignore:DSA is deprecated
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install test lint pytest test-installs chaos demo bench generated constraints
+.PHONY: install test lint pytest pytest-openstack test-installs chaos demo bench generated constraints
 
 test: install
-	$(MAKE) --no-print-directory --jobs 2 lint pytest
+	$(MAKE) --no-print-directory --jobs 3 lint pytest pytest-openstack
 
 install:
 	@tools/install
@@ -15,14 +15,17 @@ install:
 lint: install
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
-	.venv/bin/mypy
+	nice .venv/bin/mypy
 	.venv/bin/python tools/validate_modules.py
 	.venv/bin/antsibull-changelog lint
-	.venv/bin/ansible-lint --offline --profile production
+	nice .venv/bin/ansible-lint --offline --profile production
 
-# More workers than a small machine has cores, since the tests mostly wait for nodes and clusters.
+# These run in series on one stack and take the longest, so the other jobs give way to them.
+pytest-openstack: install
+	.venv/bin/pytest tests/integration/openstack --durations 5
+
 pytest: install
-	.venv/bin/pytest --numprocesses 4 --dist loadgroup --durations 10
+	nice .venv/bin/pytest --ignore tests/integration/openstack --numprocesses 3 --dist loadgroup --durations 5
 
 test-installs: install
 	.venv/bin/pytest tests/installation --durations 10

@@ -56,7 +56,16 @@ def settled(sandbox, report, folder):
     report.at_most("less the simulator's time, over a playbook with no task", own / median_at(rounds, 2), 1.5)
     report.show("the same over a playbook with one ping", own / median_at(rounds, 3))
 
-    task = {"amazon.aws.autoscaling_group": {"name": "{{ item }}"}, "loop": [f"g{number}" for number in range(100)]}
+    unchanged = {
+        "name": "{{ item.name }}",
+        "launch_template": {"launch_template_name": "{{ item.name }}"},
+        "mixed_instances_policy": {
+            "instance_types": ["{{ item.type }}"],
+            "instances_distribution": {"on_demand_percentage_above_base_capacity": 0},
+        },
+    }
+    groups = [{"name": f"g{number}", "type": TYPES[number % len(TYPES)]} for number in range(100)]
+    task = {"amazon.aws.autoscaling_group": unchanged, "loop": groups}
     sandbox.clear_calls()
     peer = measure(
         "ansible-playbook", playbook(folder, "peer", [task]), env={"ANSIBLE_COLLECTIONS_PATH": peer_collections()}
@@ -86,11 +95,12 @@ def switching(sandbox, groups):
 
 def main():
     sandbox, report = Sandbox(), Report()
-    with tempfile.TemporaryDirectory() as folder:
-        settled(sandbox, report, folder)
     one, twenty = switching(sandbox, 1), switching(sandbox, 20)
     report.show("switching 1 group of 2 nodes: seconds", one)
     report.at_most("switching 20 such groups, over 1", twenty / one, 2)
+    sandbox.reset()
+    with tempfile.TemporaryDirectory() as folder:
+        settled(sandbox, report, folder)
     report.exit()
 
 
