@@ -27,9 +27,9 @@ def add_settled(sandbox, numbers):
     for number in numbers:
         on_spot = {"OnDemandPercentageAboveBaseCapacity": 0}
         kind = TYPES[number % len(TYPES)]
-        sandbox.create_group(f"g{number}", size=2, instance_type=kind, distribution=on_spot, tags=AUTO, wait=False)
+        sandbox.create_group(f"group-{number}", size=2, instance_type=kind, distribution=on_spot, tags=AUTO, wait=False)
     for number in numbers:
-        sandbox.wait_for_group(f"g{number}")
+        sandbox.wait_for_group(f"group-{number}")
 
 
 def settled_run(sandbox):
@@ -64,7 +64,7 @@ def settled(sandbox, report, folder):
             "instances_distribution": {"on_demand_percentage_above_base_capacity": 0},
         },
     }
-    groups = [{"name": f"g{number}", "type": TYPES[number % len(TYPES)]} for number in range(100)]
+    groups = [{"name": f"group-{number}", "type": TYPES[number % len(TYPES)]} for number in range(100)]
     task = {"amazon.aws.autoscaling_group": unchanged, "loop": groups}
     sandbox.clear_calls()
     peer = measure(
@@ -83,8 +83,8 @@ def switching(sandbox, groups):
     """A node takes 5 s to boot here, and minutes on AWS."""
     sandbox.reset()
     for number in range(groups):
-        sandbox.create_group(f"g{number}", size=2, zones="a", tags=AUTO)
-        sandbox.create_deployment(f"g{number}", group=f"g{number}", budget={"maxUnavailable": 1})
+        sandbox.create_group(f"group-{number}", size=2, zones="a", tags=AUTO)
+        sandbox.create_deployment(f"group-{number}", group=f"group-{number}", budget={"maxUnavailable": 1})
     sandbox.settings(boot_seconds=5)
     started = time.perf_counter()
     result = run_module("spot_switch", cluster_name="prod")
@@ -95,12 +95,11 @@ def switching(sandbox, groups):
 
 def main():
     sandbox, report = Sandbox(), Report()
+    with tempfile.TemporaryDirectory() as folder:
+        settled(sandbox, report, folder)
     one, twenty = switching(sandbox, 1), switching(sandbox, 20)
     report.show("switching 1 group of 2 nodes: seconds", one)
     report.at_most("switching 20 such groups, over 1", twenty / one, 2)
-    sandbox.reset()
-    with tempfile.TemporaryDirectory() as folder:
-        settled(sandbox, report, folder)
     report.exit()
 
 
