@@ -107,7 +107,7 @@ REMOVALS = [Removal(*row) for row in (
      "    if percent is None:\n", "    percent = percent or 0\n    if False:\n", story("unknown_price")),
     ("an unreachable cluster", "_spot/planner.py",
      "    if situation.restraint:\n", "    if False:\n", PLANNER),
-    ("check mode", "_spot/switch.py",
+    ("check mode", "_runs/switch.py",
      "recommend_only or request.check_mode", "recommend_only", story("check_mode")),
 )]
 # fmt: on

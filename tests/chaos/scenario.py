@@ -5,9 +5,9 @@ import traceback
 
 from ansible_collections.nodetide.autoscale.plugins.module_utils._core.errors import NodetideError
 from ansible_collections.nodetide.autoscale.plugins.module_utils._core.runner import Request
+from ansible_collections.nodetide.autoscale.plugins.module_utils._runs.switch import switch
 from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.engine import PATIENCE
 from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.settings import switch_options
-from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.switch import switch
 
 from tests.chaos import others
 from tests.chaos.aws import ZONES

@@ -149,7 +149,7 @@ def connected(wire):
                 if vars(module).get(name) is original:
                     stack.enter_context(mock.patch.object(module, name, stand_ins[name]))
         stack.enter_context(mock.patch.object(lease, "threading", Threading(clock)))
-        stack.enter_context(mock.patch(f"{PRODUCT}_spot.switch.progress_to", progress_to))
+        stack.enter_context(mock.patch(f"{PRODUCT}_runs.switch.progress_to", progress_to))
         stack.enter_context(mock.patch("uuid.uuid4", side_effect=(uuid.UUID(int=n << 96) for n in world.ids)))
         stack.callback(setattr, engine.Engine.work, "__defaults__", engine.Engine.work.__defaults__)
         engine.Engine.work.__defaults__ = (clock.sleep,)

@@ -67,6 +67,14 @@ def test_no_files_import_each_other_in_a_circle():
     assert len(list(graphlib.TopologicalSorter(OWN).static_order())) == len(TREES)
 
 
+def test_no_packages_import_each_other_in_a_circle():
+    order = graphlib.TopologicalSorter()
+    for file, targets in OWN.items():
+        order.add(package(file), *{package(target) for target in targets} - {package(file)})
+    packages = list(order.static_order())
+    assert packages.index("_spot") < packages.index("_savings") < packages.index("_runs")
+
+
 def test_only_its_adapter_loads_an_sdk():
     loaded = {(name.partition(".")[0], package(file)) for file in TREES for name in loaded_late_by(file)}
     assert {(sdk, user) for sdk, user in loaded if sdk in ADAPTER_OF} == set(ADAPTER_OF.items())

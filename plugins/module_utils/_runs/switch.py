@@ -9,12 +9,12 @@ from .._aws.client import Aws
 from .._core import values
 from .._core.errors import InputError, NodetideError
 from .._core.runner import Outcome, Request
-from . import minion, report
+from .._spot import minion, report
+from .._spot.engine import Engine
+from .._spot.notices import read_notices
+from .._spot.settings import read_settings, switch_options, with_defaults
 from .bookkeeping import keep_ledger
-from .engine import Engine
-from .notices import read_notices
 from .progress import progress_to
-from .settings import read_settings, switch_options, with_defaults
 
 
 def switch(request: Request) -> Outcome:

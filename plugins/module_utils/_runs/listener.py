@@ -10,7 +10,7 @@ from collections.abc import Callable
 from .._aws import notices as queue_api
 from .._aws.client import Aws
 from .._core.errors import NodetideError, ServiceError
-from .notices import Notice
+from .._spot.notices import Notice
 
 _AFTER_A_FAULT = 2
 _OVERTIME = 5

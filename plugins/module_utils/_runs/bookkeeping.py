@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from .._core.errors import NodetideError
 from .._savings.recording import record
-from .engine import Engine
-from .reasons import Code
+from .._spot.engine import Engine
+from .._spot.reasons import Code
 
 _NO_WRITES = {Code.LEASE_HELD, Code.MINION_MANAGER_RUNNING, Code.KUBERNETES_UNREACHABLE}
 

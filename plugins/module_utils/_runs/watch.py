@@ -12,13 +12,13 @@ from .._core import values
 from .._core.errors import NodetideError, ServiceError
 from .._core.runner import Outcome, Request
 from .._queue.naming import queue_name
-from . import notices, report
+from .._spot import notices, report
+from .._spot.engine import Engine
+from .._spot.reasons import Code
+from .._spot.settings import read_settings, watch_options, with_defaults
 from .bookkeeping import keep_ledger
-from .engine import Engine
 from .listener import Listener
 from .progress import progress_to
-from .reasons import Code
-from .settings import read_settings, watch_options, with_defaults
 
 PASS_EVERY = 60
 RETRY_AFTER = 3
