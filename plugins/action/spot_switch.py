@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
 import tempfile
@@ -16,6 +17,7 @@ from ansible.utils.display import Display
 
 class ActionModule(RunModule):
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Any:
+        gc.set_threshold(500_000)  # this worker ends with the task, and packing the module keeps the collector busy
         run_module: Any = super().run
         task: Any = self._task
         shares_files = self._connection.transport == "local" and not self._connection.become and not task.async_val

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -50,7 +51,9 @@ class Outcome:
 
 def run_module(action: Callable[[Request], Outcome], argument_spec: ArgumentSpec, **constraints: Any) -> None:
     """`constraints` are AnsibleModule's, such as required_if."""
-    gc.set_threshold(50_000)  # loading SDKs and parsing replies makes many objects and little garbage
+    # Loading SDKs and parsing replies makes many objects and little garbage. Collecting it at exit is of no use.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     module: Any = AnsibleModule(argument_spec=_guarded(argument_spec), supports_check_mode=True, **constraints)  # type: ignore[no-untyped-call]
     params, module.no_log_values = module.params, set()
     module.params = _shown(argument_spec, params, module.no_log_values)
