@@ -89,7 +89,7 @@ class Cloud:
             group.last_look = 0 if group.looked_at_by is process else group.last_look
             for each in group.at_mercy():
                 if each not in before:
-                    each.exposed_by, each.exposed_under_lease = process, world.lease_holder is process
+                    each.exposed_by = process
                     world.require(not each.pods, f"rule 1: {action} lets AWS remove {each.id} undrained")
 
     def _write(self, service, action, request):

@@ -23,7 +23,6 @@ class Process:
     cut_off_until: float = 0  # from Kubernetes
     expired: bool = False  # its AWS credentials
     knows_price: bool = False
-    cut_short: bool = True  # it was killed, failed, or used up its overtime
     calling: str = ""
     outcome: object = None
     read_at: dict = field(default_factory=dict)  # by group

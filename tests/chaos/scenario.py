@@ -6,7 +6,6 @@ import traceback
 from ansible_collections.nodetide.autoscale.plugins.module_utils._core.errors import NodetideError
 from ansible_collections.nodetide.autoscale.plugins.module_utils._core.runner import Request
 from ansible_collections.nodetide.autoscale.plugins.module_utils._runs.switch import switch
-from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.engine import PATIENCE
 from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.settings import switch_options
 
 from tests.chaos import others
@@ -67,10 +66,8 @@ class Scenario:
 
         def work():
             world.tell(f"{process} starts{' in check mode' * check_mode} {options or ''}")
-            overtime_ends = world.now + params["timeout"] + PATIENCE
             try:
                 process.outcome = outcome = switch(Request(params, check_mode))
-                process.cut_short = bool(outcome.failure) or world.now > overtime_ends
                 ends = [(each["name"], each["status"], each["reason"]) for each in outcome.values["groups"]]
                 world.tell(f"{process} ends: {ends} {outcome.failure}")
             except NodetideError as error:

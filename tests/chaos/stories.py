@@ -132,10 +132,11 @@ def _short_of_spot(scenario, group):
     scenario.clock.sleep(5)
 
 
-def _fall_back_with_one_pending(scenario, *, wish="auto", outage=0, timeout=900, killed=False):
+def _fall_back_with_one_pending(scenario, *, wish="auto", outage=0, timeout=900, killed=False, lagging=""):
     """The run stays to protect the spot instance that is still pending."""
     group, world = scenario.add_group(percent=0), scenario.world
     others.set_wish(world, group, wish)
+    scenario.wire.lags[lagging] = world.now + 4
     scenario.changed(group, others.scale_up(world, group))
     scenario.clock.sleep(5)
     _short_of_spot(scenario, group)
@@ -162,6 +163,33 @@ def shortage_as_time_runs_out(scenario):
 
 def killed_after_a_fallback(scenario):
     _fall_back_with_one_pending(scenario, killed=True)
+
+
+def killed_after_a_fallback_without_kubernetes(scenario):
+    _fall_back_with_one_pending(scenario, killed=True, outage=600)
+
+
+def killed_after_a_fallback_that_ec2_lags_behind(scenario):
+    _fall_back_with_one_pending(scenario, killed=True, lagging="DescribeInstances")
+
+
+def killed_after_a_fallback_that_overlooked_an_instance(scenario):
+    """The snapshot and the last look are both older than the launch. The run is killed at its next plan."""
+    group, world = scenario.add_group(percent=0), scenario.world
+    _short_of_spot(scenario, group)
+    world.spot_available = True
+
+    def before_call(action):
+        if action == "UpdateAutoScalingGroup":
+            world.step()
+        elif group.percent == 100 and action == "DescribeAutoScalingGroups" and next(looks) == 2:
+            return "kill"
+        return None
+
+    looks, scenario.wire.before_call = itertools.count(), before_call
+    scenario.run()
+    world.require(sum(each.spot for each in group.live) == 3, "the story did not bring its spot instance")
+    scenario.clock.sleep(600)
 
 
 def shortage_at_an_unknown_price(scenario):
@@ -284,5 +312,7 @@ STORIES = {
         *(slow_fallback_beside_a_live_run, node_joins_as_it_is_given_up, outage_with_a_node_that_is_late),
         *(frozen_at_the_last_look, owners_marks, wish_without_kubernetes, shortage_as_time_runs_out),
         *(new_maximum_after_a_kill, scale_down_as_protection_is_lifted, killed_after_a_fallback),
+        *(killed_after_a_fallback_without_kubernetes, killed_after_a_fallback_that_ec2_lags_behind),
+        killed_after_a_fallback_that_overlooked_an_instance,
     )
 }

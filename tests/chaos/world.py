@@ -29,7 +29,6 @@ class Instance:
     reclaimed: bool = False
     exposed_since: float | None = None
     exposed_by: object = None  # the run whose write left it at AWS's mercy
-    exposed_under_lease: bool = False
     # Its node
     joined: bool = False
     unschedulable: bool = False
@@ -208,12 +207,7 @@ class World:
             return
         victim = due[0]
         self.tell(f"AWS removes {victim.id} by itself")
-        if victim.pods and (run := victim.exposed_by):
-            if run.cut_short and not victim.exposed_under_lease:
-                self.excluded.append(
-                    "a run without Kubernetes was cut short while an instance was too new to be protected"
-                )
-            else:
-                self.require(False, f"rule 1: AWS removed {victim.id} undrained, because of {run}")
+        if victim.pods and victim.exposed_by:
+            self.require(False, f"rule 1: AWS removed {victim.id} undrained, because of {victim.exposed_by}")
         group.exact &= group.desired == group.wanted
         self.lose(victim)

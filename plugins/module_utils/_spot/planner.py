@@ -7,7 +7,7 @@ from dataclasses import replace
 from . import guards, market, mix, surge
 from .batch import Batch
 from .market import Decision
-from .model import Group, Instance, Situation, market_at
+from .model import SPOT, Group, Instance, Situation, market_at
 from .reasons import FAILURES, Code, Reason
 from .state import State
 from .steps import Draft, MoveLever, Plan, Progress, Status, Step
@@ -33,9 +33,11 @@ def plan(situation: Situation) -> Plan:
     draft = Draft(group.state, decision.state)
     batch = Batch(situation, decision, draft)
     moves, exposed = _moves(group, decision), _exposed(group, decision)
-    if moves and _any_starting(exposed):
+    # A stale snapshot may have hidden a spot instance until the lever had moved.
+    overlooked = group.percent == 100 and _any_starting([each for each in exposed if each.market == SPOT])
+    if overlooked or (moves and _too_new(group, exposed)):
         guards.shelter(draft, group)
-    elif state.sheltering and not moves and not _any_starting(exposed):
+    elif state.sheltering and not moves and not _too_new(group, exposed):
         guards.protect(draft, exposed)
         guards.end_shelter(draft, group)
     if waiting:
@@ -145,6 +147,10 @@ def _restrained(situation: Situation, decision: Decision, restraint: Reason) -> 
 
     draft, exposed = Draft(group.state, group.state or State()), []
     if decision.urgent and restraint.code not in _HANDS_OFF:
+        # No shelter is begun without the Lease: a live run could overwrite its record, and it would stay for good.
+        if _moves(group, decision) and _too_new(group, _exposed(group, decision)):
+            waits = _plan(situation, decision, Progress(_STARTING, restraint, unsafe=True), (), [])
+            return replace(waits, to_replace=unrestrained.to_replace)
         # Without the Lease, an open batch may be a live run's. Its count must not be overwritten.
         if decision.state.base is None:
             draft.state = decision.state
@@ -156,8 +162,7 @@ def _restrained(situation: Situation, decision: Decision, restraint: Reason) -> 
         exposed = mix.exposed(group, group.percent, group.desired)
     guards.protect(draft, exposed)
     unsafe = _any_starting(exposed)
-    # No shelter is begun here: a live run could overwrite the record of it, and it would then stay for good.
-    if not unsafe and restraint.code == Code.KUBERNETES_UNREACHABLE and not situation.left_alone:
+    if not _too_new(group, exposed) and restraint.code == Code.KUBERNETES_UNREACHABLE and not situation.left_alone:
         guards.end_shelter(draft, group)
     progress = Progress(_STARTING if unsafe else "", restraint, unsafe=unsafe)
     return replace(_plan(situation, decision, progress, draft.finish(), []), to_replace=unrestrained.to_replace)
@@ -165,6 +170,11 @@ def _restrained(situation: Situation, decision: Decision, restraint: Reason) -> 
 
 def _any_starting(instances: list[Instance]) -> bool:
     return any(not instance.in_service for instance in instances)
+
+
+def _too_new(group: Group, exposed: list[Instance]) -> bool:
+    """Whether an instance that may need protection cannot have it yet. One that EC2 does not list may be spot."""
+    return _any_starting([*exposed, *(each for each in group.instances if each.market is None)])
 
 
 def _plan(
