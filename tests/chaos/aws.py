@@ -9,11 +9,14 @@ from tests.chaos.world import NO_SPOT
 TYPE = "m5.large"
 ZONES = ["us-east-1a", "us-east-1b", "us-east-1c"]
 TEMPLATE = {"LaunchTemplateId": "lt-1", "Version": "1"}
+CONFIGURATION = {"LaunchConfigurationName": "old"}
 LONGEST_LAG = 5
 
 
 class RefusedError(Exception):
-    """A ValidationError."""
+    def __init__(self, message, code="ValidationError"):
+        super().__init__(message)
+        self.code = code
 
 
 def _date(moment):
@@ -34,7 +37,7 @@ class Cloud:
         if self._revision != world.revision:
             self._revision = world.revision
             for group in world.groups.values():
-                group.exact &= not _receipt_is_wiped(world, group)
+                group.note_doubt("another's change wiped out a receipt", _receipt_is_wiped(world, group))
             groups = {name: _described(group) for name, group in world.groups.items()}
             listed = [each for each in world.instances.values() if world.now - (each.ended or world.now) < 3600]
             self._views.append((world.now, groups, [_machine(each) for each in listed]))
@@ -63,6 +66,8 @@ class Cloud:
                 return {"Activities": [_activity(*row) for row in world.activities[::-1] if row[0] <= world.now - lag]}
             case "DescribeInstanceRefreshes":
                 return {"InstanceRefreshes": []}
+            case "DescribeLaunchConfigurations":
+                return {"LaunchConfigurations": [CONFIGURATION | {"InstanceType": TYPE, "CreatedTime": _date(START)}]}
             case "DescribeLaunchTemplateVersions":
                 version = {"VersionNumber": 1, "DefaultVersion": True, "LaunchTemplateData": {"InstanceType": TYPE}}
                 return {"LaunchTemplateVersions": [TEMPLATE | version]}
@@ -105,6 +110,11 @@ class Cloud:
                         raise RefusedError("The tag's value is too long")
                     world.tell(f"    state of {tag['ResourceId']}: {tag.get('Value')}")
                     _retag(world.groups[tag["ResourceId"]].tags, tag)
+            case _, "CreateLaunchTemplate":
+                if request["LaunchTemplateName"] in world.templates:
+                    raise RefusedError("The name is in use", "InvalidLaunchTemplateName.AlreadyExistsException")
+                world.templates.add(request["LaunchTemplateName"])
+                world.require(len(world.templates) == 1, "rule 3: a launch configuration was copied twice")
             case _, "SetInstanceProtection":
                 self._protect([world.instances[name] for name in request["InstanceIds"]], request)
             case _, "SuspendProcesses":
@@ -130,6 +140,8 @@ class Cloud:
     def _update(self, group, request):
         world, process = self.world, self.world.clock.process
         if policy := request.get("MixedInstancesPolicy"):
+            named = policy["LaunchTemplate"]["LaunchTemplateSpecification"].get("LaunchTemplateName")
+            world.require(not named or named in world.templates, "the policy names a template that was not made")
             distribution = policy["InstancesDistribution"]
             group.percent = distribution["OnDemandPercentageAboveBaseCapacity"]
             world.require(distribution.get("OnDemandBaseCapacity", 0) == group.base, "rule 3: the base was changed")
@@ -186,6 +198,7 @@ def _retag(tags, tag):
 def _described(group):
     distribution = {"OnDemandPercentageAboveBaseCapacity": group.percent, "OnDemandBaseCapacity": group.base}
     policy = {"LaunchTemplate": {"LaunchTemplateSpecification": TEMPLATE}, "InstancesDistribution": distribution}
+    plain = CONFIGURATION if group.configured else {"LaunchTemplate": TEMPLATE}
     return {
         "AutoScalingGroupName": group.name,
         "DesiredCapacity": group.desired,
@@ -204,7 +217,7 @@ def _described(group):
             }
             for each in group.instances
         ],
-        **({"LaunchTemplate": TEMPLATE} if group.percent is None else {"MixedInstancesPolicy": policy}),
+        **(plain if group.percent is None else {"MixedInstancesPolicy": policy}),
     }
 
 

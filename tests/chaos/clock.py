@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+import math
 import threading
 from concurrent.futures import Future
 from dataclasses import dataclass, field
@@ -101,16 +102,24 @@ class Clock:
 
 
 class Threading:
-    """What the Lease uses of the module `threading`."""
+    """What the Lease and the listener use of the module `threading`."""
 
     def __init__(self, clock):
         class Thread:
-            def __init__(self, target, args, daemon):
-                self.start = lambda: clock.spawn(clock.process, lambda: target(*args))
+            def __init__(self, target, daemon, args=()):
+                self._work, self._ended = lambda: (target(*args), self._ended.set()), Event()
+
+            def start(self):
+                clock.spawn(clock.process, self._work)
+
+            def join(self):
+                self._ended.wait(math.inf)
 
         class Event(threading.Event):
             def wait(self, timeout):
-                clock.sleep(timeout)
+                until = clock.now + timeout
+                while not self.is_set() and clock.now < until:
+                    clock.sleep(min(1, until - clock.now))
                 return self.is_set()
 
         class Lock:

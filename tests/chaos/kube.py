@@ -1,6 +1,8 @@
-"""The API server's answers, as a status and a body: nodes, pods, eviction, budgets and one Lease."""
+"""The API server's answers, as a status and a body: nodes, pods, eviction, budgets, one Lease and one ConfigMap."""
 
 from datetime import UTC, datetime
+
+from tests.chaos import books
 
 NO_SCALE_DOWN = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 _BUDGET = {
@@ -17,6 +19,8 @@ def answer(world, method, path, body, query):
     match method, path.split("/")[1:]:
         case _, ["apis", "coordination.k8s.io", *_]:
             return _lease(world, method, body)
+        case _, ["api", "v1", "namespaces", _, "configmaps", *_]:
+            return _ledger(world, method, body)
         case "GET", [*_, "deployments"]:
             return _listed([])
         case "GET", [*_, "poddisruptionbudgets"]:
@@ -76,12 +80,25 @@ def _evict(world, node, name):
 
 
 def _lease(world, method, body):
-    held = world.lease
+    status, reply = _stored(world, "lease", method, body)
+    if body and status == 200:
+        world.lease_holder = world.clock.process if body["spec"] else None
+    return status, reply
+
+
+def _ledger(world, method, body):
+    status, reply = _stored(world, "ledger", method, body)
+    if body and status == 200:
+        world.faults["ledger entries"] += 1
+        books.audit(world, reply)
+    return status, reply
+
+
+def _stored(world, name, method, body):
+    held = world.objects.get(name)
     if method == "GET":
         return (200, held) if held else _MISSING
-    version = held["metadata"]["resourceVersion"] if held else None
-    if body["metadata"].get("resourceVersion") != version:
+    if body["metadata"].get("resourceVersion") != (held and held["metadata"]["resourceVersion"]):
         return _CONFLICT
-    world.lease = {"metadata": {"resourceVersion": str(next(world.ids))}, "spec": body["spec"]}
-    world.lease_holder = world.clock.process if body["spec"] else None
-    return 200, world.lease
+    world.objects[name] = body | {"metadata": {"resourceVersion": str(next(world.ids))}}
+    return 200, world.objects[name]

@@ -22,7 +22,7 @@ def scale_up(world, group):
 def scale_down(world, group):
     victim = _pick(world, (each for each in group.live if each.schedulable and NO_SCALE_DOWN not in each.annotations))
     if victim and group.wanted > max(1, group.minimum):
-        group.exact &= group.desired == group.wanted
+        group.note_doubt("the autoscaler removed a node during a batch", group.desired != group.wanted)
         group.desired -= 1
         group.wanted -= 1
         group.resized_at, group.floor = world.now, min(group.floor, group.wanted)

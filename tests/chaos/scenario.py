@@ -6,9 +6,10 @@ import traceback
 from ansible_collections.nodetide.autoscale.plugins.module_utils._core.errors import NodetideError
 from ansible_collections.nodetide.autoscale.plugins.module_utils._core.runner import Request
 from ansible_collections.nodetide.autoscale.plugins.module_utils._runs.switch import switch
-from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.settings import switch_options
+from ansible_collections.nodetide.autoscale.plugins.module_utils._runs.watch import watch
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.settings import switch_options, watch_options
 
-from tests.chaos import others
+from tests.chaos import others, queue
 from tests.chaos.aws import ZONES
 from tests.chaos.clock import Process
 from tests.chaos.wire import Wire, connected
@@ -34,11 +35,12 @@ class Scenario:
         self.world = World(self.dice)
         self.wire, self.clock = Wire(self.world), self.world.clock
         self.options = {"drain_timeout": 60, "ready_timeout": 120}
+        self.watching = False
         self.clock.after(STEP, self._step)
 
-    def add_group(self, name="web", *, size=2, zones=1, minimum=0, room=4, percent=None, base=0, suspended=()):
+    def add_group(self, name="web", *, size=2, zones=1, minimum=0, room=4, percent=None, base=0, suspended=(), **more):
         tags = {"KubernetesCluster": "prod", others.MARKET: "auto"}
-        group = Group(name, ZONES[:zones], size, minimum, size + room, percent, base, set(suspended), tags)
+        group = Group(name, ZONES[:zones], size, minimum, size + room, percent, base, set(suspended), tags, **more)
         self.world.add(group)
         self.wire.cloud.publish()
         return group
@@ -57,17 +59,18 @@ class Scenario:
             self.wire.cloud.publish()
 
     def start(self, *, check_mode=False, **options):
-        """Starts a run of spot_switch, which goes on while the caller sleeps."""
+        """Starts a run of spot_switch or, with a duration, of spot_watch, which goes on while the caller sleeps."""
         world = self.world
         process = Process(f"run {len(world.processes) + 1}", check_mode)
         process.cut_off_until = self.wire.outage_until
-        params = {name: option.get("default") for name, option in switch_options().items()}
-        params |= {"cluster_name": "prod", "kubernetes": {}, "record_savings": False, **self.options, **options}
+        action, taken = (watch, watch_options()) if "duration" in options else (switch, switch_options())
+        params = {name: option.get("default") for name, option in taken.items()}
+        params |= {"cluster_name": "prod", "kubernetes": {}, **self.options, **options}
 
         def work():
             world.tell(f"{process} starts{' in check mode' * check_mode} {options or ''}")
             try:
-                process.outcome = outcome = switch(Request(params, check_mode))
+                process.outcome = outcome = action(Request(params, check_mode))
                 ends = [(each["name"], each["status"], each["reason"]) for each in outcome.values["groups"]]
                 world.tell(f"{process} ends: {ends} {outcome.failure}")
             except NodetideError as error:
@@ -75,7 +78,7 @@ class Scenario:
             except Exception:
                 world.require(False, f"{process} crashed: {traceback.format_exc()}")
             finally:
-                process.running = False
+                process.running, process.killed = False, True  # its other threads end with it
 
         world.faults["two runners"] += any(each.running for each in world.processes)
         world.processes.append(process)
@@ -104,7 +107,7 @@ class Scenario:
             group = self.add_group(
                 name, size=size, zones=dice.randint(1, 3), minimum=dice.choice([0, size]), room=dice.choice([0, 3]),
                 percent=percent, base=0 if percent is None else dice.choice([0, 0, 1]),
-                suspended=dice.choice([(), (), ("AZRebalance",)]),
+                suspended=dice.choice([(), (), ("AZRebalance",)]), configured=dice.random() < 0.3,
             )  # fmt: skip
             if percent in (0, 50):
                 self.changed(group, others.set_wish(world, group, "on-demand"))
@@ -112,12 +115,15 @@ class Scenario:
         self.options |= {"max_simultaneous": dice.choice([1, 2, "all"]), "pause": dice.choice([0, 0, 20])}
         self.wire.rates = {fault: dice.choice(rates) for fault, rates in RATES.items() if dice.random() < 0.45}
         world.price_known = dice.random() < 0.93
+        self.watching = dice.random() < 0.3
         world.tell(f"options {self.options}, faults {self.wire.rates}, price known: {world.price_known}")
 
         end, pace = world.now + STORM, dice.choice([6, 15, 40])
         while world.now < end:
             if not any(each.running for each in world.processes) or dice.random() < 0.1:
-                self.start(timeout=dice.choice([20, 120, 300]), check_mode=dice.random() < 0.05)
+                limit = "duration" if self.watching and dice.random() < 0.8 else "timeout"
+                world.faults["watches"] += limit == "duration"
+                self.start(**{limit: dice.choice([20, 120, 300])}, check_mode=dice.random() < 0.05)
             self.clock.sleep(dice.expovariate(1 / pace))
             group = dice.choice(list(world.groups.values()))
             while world.in_last_look(group):
@@ -150,9 +156,10 @@ class Scenario:
     def interrupt(self, victim, *, notice):
         self.world.faults["interruption"] += 1
         victim.reclaim_at = self.world.now + NOTICE * notice
-        if notice:
-            event = {"detail-type": "EC2 Spot Instance Interruption Warning", "detail": {"instance-id": victim.id}}
-            self.start(notices=[event], timeout=200)
+        if notice and self.watching:
+            self.wire.queue.send(victim)
+        elif notice:
+            self.start(notices=[queue.warning_about(victim)], timeout=200)
 
     def calm(self):
         world = self.world
@@ -180,8 +187,8 @@ class Scenario:
 
     def _shed_doubt(self, group):
         """A stated limit: in doubt the group stays larger, until the autoscaler finds the node unneeded."""
-        while not group.exact and group.desired > group.wanted and "extra=" not in str(group.tags):
-            self.world.excluded.append("others' changes hid whose a node was, and the group stayed larger")
+        while group.doubt and group.desired > group.wanted and "extra=" not in str(group.tags):
+            self.world.excluded.append(f"{group.doubt}, and the group stayed larger")
             group.desired -= 1
             self.world.lose(max(group.live, key=lambda each: group.surplus(spot=each.spot)))
             self.changed(group, "the autoscaler removes a node that was kept in doubt")

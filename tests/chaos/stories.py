@@ -173,16 +173,18 @@ def killed_after_a_fallback_that_ec2_lags_behind(scenario):
     _fall_back_with_one_pending(scenario, killed=True, lagging="DescribeInstances")
 
 
-def killed_after_a_fallback_that_overlooked_an_instance(scenario):
-    """The snapshot and the last look are both older than the launch. The run is killed at its next plan."""
+def _overlook_an_instance(scenario, *, wish="auto", outage=0, killed=False):
+    """The snapshot and the last look are both older than its launch. The run may be killed after its next plan."""
     group, world = scenario.add_group(percent=0), scenario.world
+    others.set_wish(world, group, wish)
     _short_of_spot(scenario, group)
+    scenario.outage(outage)
     world.spot_available = True
 
     def before_call(action):
         if action == "UpdateAutoScalingGroup":
             world.step()
-        elif group.percent == 100 and action == "DescribeAutoScalingGroups" and next(looks) == 2:
+        elif killed and group.percent == 100 and action == "DescribeAutoScalingGroups" and next(looks) == 2:
             return "kill"
         return None
 
@@ -190,6 +192,24 @@ def killed_after_a_fallback_that_overlooked_an_instance(scenario):
     scenario.run()
     world.require(sum(each.spot for each in group.live) == 3, "the story did not bring its spot instance")
     scenario.clock.sleep(600)
+
+
+def killed_after_overlooking_an_instance(scenario):
+    _overlook_an_instance(scenario, killed=True)
+
+
+def overlooked_without_kubernetes(scenario):
+    _overlook_an_instance(scenario, wish="on-demand", outage=600)
+
+
+def notice_for_a_watch_that_is_killed(scenario):
+    group, scenario.watching = scenario.add_group(percent=0), True
+    scenario.interrupt(group.live[0], notice=True)
+    scenario.wire.before_call = lambda action: "kill" if action == "CreateTags" else None
+    scenario.run(duration=10)
+    scenario.wire.before_call = lambda action: None
+    scenario.run(duration=100)
+    scenario.world.require(not any(each.reclaim_at for each in group.live), "the next watch did not act on the notice")
 
 
 def shortage_at_an_unknown_price(scenario):
@@ -313,6 +333,6 @@ STORIES = {
         *(frozen_at_the_last_look, owners_marks, wish_without_kubernetes, shortage_as_time_runs_out),
         *(new_maximum_after_a_kill, scale_down_as_protection_is_lifted, killed_after_a_fallback),
         *(killed_after_a_fallback_without_kubernetes, killed_after_a_fallback_that_ec2_lags_behind),
-        killed_after_a_fallback_that_overlooked_an_instance,
+        *(killed_after_overlooking_an_instance, overlooked_without_kubernetes, notice_for_a_watch_that_is_killed),
     )
 }

@@ -14,9 +14,10 @@ from ansible_collections.nodetide.autoscale.plugins.module_utils._aws import cli
 from ansible_collections.nodetide.autoscale.plugins.module_utils._core.errors import ServiceError
 from ansible_collections.nodetide.autoscale.plugins.module_utils._kube import client as kube_client
 from ansible_collections.nodetide.autoscale.plugins.module_utils._kube import lease
+from ansible_collections.nodetide.autoscale.plugins.module_utils._runs import listener
 from ansible_collections.nodetide.autoscale.plugins.module_utils._spot import engine
 
-from tests.chaos import kube
+from tests.chaos import kube, queue
 from tests.chaos.aws import LONGEST_LAG, Cloud, RefusedError
 from tests.chaos.clock import InlinePool, Killed, Threading
 
@@ -28,7 +29,7 @@ _REFUSALS = {"throttling": ("Throttling", 400), "5xx": ("InternalFailure", 500)}
 
 class Wire:
     def __init__(self, world):
-        self.world, self.cloud = world, Cloud(world)
+        self.world, self.cloud, self.queue = world, Cloud(world), queue.Queue(world)
         self.rates = {}  # by fault: its chance at each call
         self.before_call = lambda action: None  # for a test that strikes at one call; may return a fault's name
         self._ordered, self.outage_until = None, 0
@@ -71,22 +72,28 @@ class Wire:
             if fault := next((each for each in _REFUSALS if self._strikes(each)), None):
                 error = _refusal(name, *_REFUSALS[fault])
                 continue
-            if not write:
+            if not write and action not in queue.ACTIONS:
                 lag = world.dice.uniform(1, LONGEST_LAG) if self._strikes("stale read") else 0
                 if (behind := world.now - self.lags.get(action, 0)) < 2 * LONGEST_LAG:
                     lag = behind + ROUND_TRIP / 2
                 return self.cloud.read(action, request, lag)
             try:
-                self.cloud.write(service, action, request)
+                reply = self._take(service, action, request)
             except RefusedError as refusal:
-                raise _refusal(name, "ValidationError", 400, str(refusal)) from None
+                raise _refusal(name, refusal.code, 400, str(refusal)) from None
             if not self._strikes("lost reply"):
-                return {}
+                return reply
             world.tell(f"{process} loses the reply to {action}")
             if not self._ordered and world.dice.random() < 0.3:
                 world.clock.sleep(READ_TIMEOUT)
             error = ServiceError(f"AWS did not answer {name}.")
         raise error
+
+    def _take(self, service, action, request):
+        if service == "sqs":
+            return self.queue.answer(action, request)
+        self.cloud.write(service, action, request)
+        return {}
 
     def kubernetes(self, method, path, body, query):
         world, process = self.world, self.world.clock.process
@@ -148,8 +155,10 @@ def connected(wire):
             for name, original in real.items():
                 if vars(module).get(name) is original:
                     stack.enter_context(mock.patch.object(module, name, stand_ins[name]))
-        stack.enter_context(mock.patch.object(lease, "threading", Threading(clock)))
-        stack.enter_context(mock.patch(f"{PRODUCT}_runs.switch.progress_to", progress_to))
+        for module in (lease, listener):
+            stack.enter_context(mock.patch.object(module, "threading", Threading(clock)))
+        for run in ("switch", "watch"):
+            stack.enter_context(mock.patch(f"{PRODUCT}_runs.{run}.progress_to", progress_to))
         stack.enter_context(mock.patch("uuid.uuid4", side_effect=(uuid.UUID(int=n << 96) for n in world.ids)))
         stack.callback(setattr, engine.Engine.work, "__defaults__", engine.Engine.work.__defaults__)
         engine.Engine.work.__defaults__ = (clock.sleep,)

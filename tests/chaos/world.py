@@ -54,6 +54,7 @@ class Group:
     base: int
     suspended: set
     tags: dict
+    configured: bool = False  # a launch configuration, in place of the plain template
     instances: list = field(default_factory=list)
     failed_at: float = 0
     foreign_at: float = 0  # the last change that was not the product's
@@ -61,7 +62,7 @@ class Group:
     last_look: float = 0  # when the product last read this group by name
     looked_at_by: object = None
     floor: int = 0  # the Ready capacity that rule 2 defends
-    exact: bool = True  # nothing has happened after which the group may rightly end up larger than `wanted`
+    doubt: str = ""  # what happened, after which the group may rightly end up larger than `wanted`
     opted_out: bool = False  # at any time
 
     def __post_init__(self):
@@ -80,6 +81,9 @@ class Group:
         base = min(self.base, self.desired)
         on_demand = base + math.ceil((self.desired - base) * (100 if self.percent is None else self.percent) / 100)
         return sum(each.spot == spot for each in self.live) - (self.desired - on_demand if spot else on_demand)
+
+    def note_doubt(self, cause, arose):
+        self.doubt = self.doubt or cause * arose
 
     def in_zone(self, zone):
         return sum(each.zone == zone for each in self.live)
@@ -103,7 +107,7 @@ class World:
         self.dice, self.clock, self.ids = dice, Clock(), itertools.count(1)
         self.groups, self.instances, self.activities, self.processes = {}, {}, [], []
         self.spot_price, self.price_known, self.spot_available, self.nodes_join = 0.03, True, True, True
-        self.lease = self.lease_holder = None
+        self.objects, self.lease_holder, self.templates = {}, None, set()
         self.story, self.violations, self.excluded = [], [], []
         self.revision, self.faults = 0, Counter()
 
@@ -209,5 +213,5 @@ class World:
         self.tell(f"AWS removes {victim.id} by itself")
         if victim.pods and victim.exposed_by:
             self.require(False, f"rule 1: AWS removed {victim.id} undrained, because of {victim.exposed_by}")
-        group.exact &= group.desired == group.wanted
+        group.note_doubt("AWS removed a node during a batch", group.desired != group.wanted)
         self.lose(victim)

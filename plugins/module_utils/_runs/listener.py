@@ -16,7 +16,7 @@ _AFTER_A_FAULT = 2
 _OVERTIME = 5
 
 
-class Listener(threading.Thread):
+class Listener:
     def __init__(
         self,
         aws: Aws,
@@ -25,13 +25,13 @@ class Listener(threading.Thread):
         take: Callable[[list[str]], list[Notice]],
         warn: Callable[[str], None],
     ) -> None:
-        super().__init__(daemon=True)
         self._aws, self._url, self._deadline, self._take, self._warn = aws, url, deadline, take, warn
         self.news = threading.Event()
         self.heard: list[Notice] = []
         self.failure = ""
+        self.thread = threading.Thread(target=self._run, daemon=True)
 
-    def run(self) -> None:
+    def _run(self) -> None:
         """Reads until the deadline, and after it for as long as messages keep coming at once."""
         while not self.failure:
             left = self._deadline - time.monotonic()

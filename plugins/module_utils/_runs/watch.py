@@ -48,7 +48,7 @@ def watch(request: Request) -> Outcome:
         listener = Listener(aws, url, deadline, take, warn_once)
         has_work, failure = engine.survey(), ""
         if not request.check_mode:
-            listener.start()
+            listener.thread.start()
             try:
                 _keep_watch(engine, listener, deadline, replace(request, warn=warn_once), has_work=has_work)
             except NodetideError as error:
@@ -87,7 +87,7 @@ def _keep_watch(engine: Engine, listener: Listener, deadline: float, request: Re
             pause = RETRY_AFTER
         has_work = wait(min(pause, max(0, deadline - time.monotonic())))
         if time.monotonic() >= deadline:
-            listener.join()
+            listener.thread.join()
             has_work = has_work or wait(0)
             if not has_work:
                 return
