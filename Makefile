@@ -32,6 +32,7 @@ test-installs: install
 
 chaos: install
 	.venv/bin/python -m tests.chaos
+	.venv/bin/python -m tests.chaos.guards
 
 generated: install
 	for page in findings_page permissions_page reference interface; do .venv/bin/python -m tools.$$page || exit; done

@@ -2,8 +2,10 @@
 
 import json
 import statistics
+import sys
 import tempfile
 import time
+from collections import namedtuple
 from pathlib import Path
 
 from tests.benchmarks.measure import Report, measure, peer_collections
@@ -14,6 +16,7 @@ SANDBOX = ["--aws", "--kube"]
 TYPES = ["m5.large", "c5.xlarge", "t2.medium", "r5.large"]
 AUTO = {"nodetide/market": "auto"}
 SWITCH = ["ansible-playbook", "nodetide.autoscale.switch", "-e", "cluster_name=prod"]
+Run = namedtuple("Run", "cost own_seconds calls")
 
 
 def playbook(folder, name, tasks):
@@ -32,30 +35,39 @@ def add_settled(sandbox, numbers):
         sandbox.wait_for_group(f"group-{number}")
 
 
-def settled_run(sandbox):
+def less_the_simulator(sandbox, *command):
+    """The command's cost, the seconds of it that were not the simulator's, and its calls."""
     sandbox.clear_calls()
-    cost = measure(*SWITCH)
-    return cost, sandbox.calls(product=True)
+    cost = measure(*command)
+    calls = sandbox.calls(product=True)
+    return Run(cost, cost.seconds - sum(call["seconds"] for call in calls), calls)
 
 
 def settled(sandbox, report, folder):
     add_settled(sandbox, range(10))
-    report.show("AWS calls, 10 settled groups", len(settled_run(sandbox)[1]))
+    report.show("AWS calls, 10 settled groups", len(less_the_simulator(sandbox, *SWITCH).calls))
     add_settled(sandbox, range(10, 100))
-    empty, one_task = playbook(folder, "empty", []), playbook(folder, "ping", [{"ansible.builtin.ping": {}}])
-    rounds = [
-        (*settled_run(sandbox), measure("ansible-playbook", empty), measure("ansible-playbook", one_task))
-        for _ in range(5)
-    ]
-    seconds = statistics.median(cost.seconds for cost, *_ in rounds)
-    own = statistics.median(cost.seconds - sum(call["seconds"] for call in calls) for cost, calls, *_ in rounds)
-    report.at_most("AWS calls, 100 settled groups", max(len(calls) for _, calls, *_ in rounds), 15)
-    report.at_most("of them writes", sum(call["write"] for _, calls, *_ in rounds for call in calls), 0)
-    report.at_most("peak memory, MB", max(cost.megabytes for cost, *_ in rounds), 200)
+    commands = {
+        "switch": SWITCH,
+        "empty": ["ansible-playbook", playbook(folder, "empty", [])],
+        "ping": ["ansible-playbook", playbook(folder, "ping", [{"ansible.builtin.ping": {}}])],
+        "boto3": [sys.executable, "-m", "tests.benchmarks.bare_boto3"],
+    }
+    rounds = [{name: less_the_simulator(sandbox, *command) for name, command in commands.items()} for _ in range(5)]
+    own = {name: statistics.median(each[name].own_seconds for each in rounds) for name in commands}
+    runs = [each["switch"] for each in rounds]
+    seconds = statistics.median(run.cost.seconds for run in runs)
+    report.at_most("AWS calls, 100 settled groups", max(len(run.calls) for run in runs), 15)
+    report.at_most("of them writes", sum(call["write"] for run in runs for call in run.calls), 0)
+    report.at_most("peak memory, MB", max(run.cost.megabytes for run in runs), 200)
     report.show("seconds, median of 5", seconds)
-    report.at_most("less the simulator's time, over a playbook with no task", own / median_at(rounds, 2), 1.5)
-    report.show("the same over a playbook with one ping", own / median_at(rounds, 3))
+    report.at_most("less the simulator's time, over a playbook with no task", own["switch"] / own["empty"], 1.5)
+    report.show("the same for a playbook with one ping", own["ping"] / own["empty"])
+    report.show("the same for no task, and then boto3's listings alone", 1 + own["boto3"] / own["empty"])
+    return seconds
 
+
+def beside_amazon_aws(sandbox, report, folder, seconds):
     unchanged = {
         "name": "{{ item.name }}",
         "launch_template": {"launch_template_name": "{{ item.name }}"},
@@ -75,10 +87,6 @@ def settled(sandbox, report, folder):
     report.at_most("our time over the loop's", seconds / peer.seconds, 1 / 20)
 
 
-def median_at(rounds, position):
-    return statistics.median(each[position].seconds for each in rounds)
-
-
 def switching(sandbox, groups):
     """A node takes 5 s to boot here, and minutes on AWS."""
     sandbox.reset()
@@ -96,7 +104,7 @@ def switching(sandbox, groups):
 def main():
     sandbox, report = Sandbox(), Report()
     with tempfile.TemporaryDirectory() as folder:
-        settled(sandbox, report, folder)
+        beside_amazon_aws(sandbox, report, folder, settled(sandbox, report, folder))
     one, twenty = switching(sandbox, 1), switching(sandbox, 20)
     report.show("switching 1 group of 2 nodes: seconds", one)
     report.at_most("switching 20 such groups, over 1", twenty / one, 2)
