@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import gc
+import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,24 +12,10 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from .errors import NodetideError
-from .secrets import MASK, leaves, secrets_in
+from .secrets import hidden, read_arguments
 
 Params = Mapping[str, Any]
 ArgumentSpec = dict[str, dict[str, Any]]
-
-# These options can hold a secret among harmless values. no_log alone would mask each of the values wherever it
-# occurs in a result: a kubeconfig's cluster name, or the domain "default" in default-worker.
-_PARTLY_SECRET = {
-    "auth",
-    "aws_config",
-    "cloud",
-    "http_proxy",
-    "https_proxy",
-    "kubeconfig",
-    "labels",
-    "proxy",
-    "proxy_headers",
-}
 
 
 @dataclass(frozen=True)
@@ -54,13 +41,15 @@ def run_module(action: Callable[[Request], Outcome], argument_spec: ArgumentSpec
     # Loading SDKs and parsing replies makes many objects and little garbage. Collecting it at exit is of no use.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    module: Any = AnsibleModule(argument_spec=_guarded(argument_spec), supports_check_mode=True, **constraints)  # type: ignore[no-untyped-call]
-    params, module.no_log_values = module.params, set()
-    module.params = _shown(argument_spec, params, module.no_log_values)
+    module: Any = _DiscreetModule(argument_spec=argument_spec, supports_check_mode=True, **constraints)  # type: ignore[no-untyped-call]
     try:
-        outcome = action(Request(params, module.check_mode, module.warn))
+        outcome = action(Request(module.params, module.check_mode, module.warn))
     except NodetideError as error:
         outcome = Outcome(failure=str(error))
+    except Exception:
+        if module.hide(trace := traceback.format_exc()) == trace:
+            raise
+        outcome = Outcome(failure=trace)
 
     result = {**outcome.values, "changed": outcome.changed}
     if module._diff and outcome.before != outcome.after:
@@ -70,29 +59,29 @@ def run_module(action: Callable[[Request], Outcome], argument_spec: ArgumentSpec
     module.exit_json(**result)
 
 
-def _guarded(spec: ArgumentSpec) -> ArgumentSpec:
-    """While Ansible checks the arguments and writes them to the system log, all that may be secret is masked."""
-    return {
-        name: option
-        | ({"no_log": True} if name in _PARTLY_SECRET else {})
-        | ({"options": _guarded(option["options"])} if "options" in option else {})
-        for name, option in spec.items()
-    }
+class _DiscreetModule(AnsibleModule):
+    """Masks secrets in all that it says, Ansible's own refusal of an argument included.
 
+    Since ansible-core 2.22, no_log masks only what is displayed, and leaves a registered result as it is.
+    """
 
-def _shown(spec: ArgumentSpec, params: Any, secrets: set[str]) -> Any:
-    """The arguments as the result repeats them. Adds to `secrets` what must be masked wherever else it occurs."""
-    if isinstance(params, list):
-        return [_shown(spec, each, secrets) for each in params]
-    shown = dict(params)
-    for name, option in spec.items():
-        for spelling in filter(params.get, (name, *option.get("aliases", ()))):
-            value = params[spelling]
-            if name in _PARTLY_SECRET:
-                secrets |= secrets_in({name: value})
-                shown[spelling] = MASK
-            elif option.get("no_log"):
-                secrets |= {text for _, text in leaves(value)} - {""}
-            elif "options" in option:
-                shown[spelling] = _shown(option["options"], value, secrets)
-    return shown
+    def hide(self, value: Any) -> Any:
+        return hidden(value, read_arguments(self.argument_spec, self.params).secrets)
+
+    def exit_json(self, **result: Any) -> Any:
+        super().exit_json(**self._safe(result))
+
+    def fail_json(self, msg: str, **result: Any) -> Any:
+        super().fail_json(**self._safe({**result, "msg": msg}))
+
+    def warn(self, warning: str, **details: Any) -> None:
+        super().warn(self.hide(warning), **details)
+
+    def log(self, msg: str, log_args: Any = None) -> None:
+        """Ansible calls this to write the arguments to the system log."""
+        super().log(f"Invoked with {self._safe({})['invocation']['module_args']}")  # type: ignore[no-untyped-call]
+
+    def _safe(self, result: Params) -> Any:
+        return self.hide(
+            {**result, "invocation": {"module_args": read_arguments(self.argument_spec, self.params).shown}}
+        )
