@@ -145,7 +145,7 @@ def connected(wire):
             return wire.kubernetes(method, path, body, query)
 
     @contextlib.contextmanager
-    def progress_to(path):
+    def progress_to(params):
         yield lambda line: world.tell(f"{clock.process}: {line}")
 
     real = {"time": time, "ThreadPoolExecutor": ThreadPoolExecutor, "Aws": aws_client.Aws, "Kube": kube_client.Kube}

@@ -18,17 +18,11 @@ def keep_ledger(engine: Engine, warn: Callable[[str], None]) -> None:
     obstacles = {course.plan.progress.obstacle.code for course in courses if course.plan.progress.obstacle}
     if not settings.record_savings or obstacles & _NO_WRITES:
         return
-    machines = [machine for course in courses for machine in course.sighting.machines.values()]
+    census = engine.observer.census
     prices = {**engine.observer.prices.on_demand, **settings.given_prices}
     try:
         record(
-            engine.aws,
-            engine.cluster.kube,
-            settings.namespace,
-            settings.cluster,
-            machines,
-            prices,
-            engine.observer.looked_at,
+            engine.aws, engine.cluster.kube, settings.namespace, settings.cluster, census.machines, prices, census.time
         )
     except NodetideError as error:
         warn(f"Savings were not recorded. {error}")

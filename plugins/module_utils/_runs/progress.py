@@ -7,11 +7,14 @@ import time
 from collections.abc import Callable, Iterator
 
 from .._core.errors import InputError
+from .._core.runner import Params
+from .._core.secrets import hidden, secrets_in
 from .._core.times import stamp
 
 
 @contextlib.contextmanager
-def progress_to(path: str | None) -> Iterator[Callable[[str], None]]:
+def progress_to(params: Params) -> Iterator[Callable[[str], None]]:
+    path, secrets = params["progress_file"], secrets_in(params)
     if not path:
         yield lambda line: None
         return
@@ -22,7 +25,7 @@ def progress_to(path: str | None) -> Iterator[Callable[[str], None]]:
 
     def say(line: str) -> None:
         with contextlib.suppress(OSError):  # a full disk is no reason to stop in the middle of a drain
-            file.write(f"{stamp(time.time())} {' '.join(line.split())}\n".encode())
+            file.write(f"{stamp(time.time())} {' '.join(hidden(line, secrets).split())}\n".encode())
 
     with file:
         yield say

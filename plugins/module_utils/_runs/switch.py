@@ -30,7 +30,7 @@ def switch(request: Request) -> Outcome:
     planned = recommend_only or request.check_mode
 
     failure = ""
-    with progress_to(params["progress_file"]) as say:
+    with progress_to(params) as say:
         engine = Engine(Aws(params), settings, say)
         notices = engine.take_notices(notices, write=not planned)
         has_work = engine.survey()

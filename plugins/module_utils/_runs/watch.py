@@ -34,7 +34,7 @@ def watch(request: Request) -> Outcome:
     aws = Aws(params)
     url = queue_url(aws, values.text(params["queue"] or queue_name(settings.cluster)))
 
-    with progress_to(params["progress_file"]) as say:
+    with progress_to(params) as say:
         engine = Engine(aws, settings, say, resident=True)
 
         @cache

@@ -53,6 +53,14 @@ class Sighting:
         return snapshot.read_group(self.raw, self.state, self.machines, self.launches, nodes, has_bid=has_bid, now=now)
 
 
+@dataclass(frozen=True)
+class Census:
+    """All that EC2 listed for the cluster's groups at one time."""
+
+    time: float
+    machines: Sequence[Machine]
+
+
 class Observer:
     def __init__(self, aws: Aws, cluster: str, defaults: Policy, given_prices: Mapping[str, float]) -> None:
         self._aws, self._cluster, self._defaults, self._given_prices = aws, cluster, defaults, given_prices
@@ -60,7 +68,8 @@ class Observer:
         self._templates: dict[str, Raw] = {}
         self.prices = pricing.Prices()
         self._priced: set[str] = set()
-        self._priced_at = self.looked_at = 0.0
+        self._priced_at = 0.0
+        self.census = Census(0, ())
         self._notices: list[Notice] = []
 
     def look(self) -> list[Sighting]:
@@ -71,13 +80,14 @@ class Observer:
         types = {raw["AutoScalingGroupName"]: self._types(raw) for raw in served}
         running = {member["InstanceType"] for raw in served for member in raw["Instances"] if "InstanceType" in member}
 
-        self.looked_at = time.time()
-        since = self.looked_at - _ACTIVITY_WINDOW
+        now = time.time()
+        since = now - _ACTIVITY_WINDOW
         with ThreadPoolExecutor(2) as pool:
             listing = pool.submit(self._machines, list(raws))
             history = pool.submit(list, fleet.activities_since(self._aws, since) if served else ())
             self._fetch_prices(running.union(*types.values()))
         machines, launches = listing.result(), defaultdict(list)
+        self.census = Census(now, [machine for group in machines.values() for machine in group.values()])
         for activity in history.result():
             name = activity["AutoScalingGroupName"]
             if launch := snapshot.read_launch(activity, machines.get(name, {})):

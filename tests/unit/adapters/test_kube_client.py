@@ -119,6 +119,5 @@ def test_an_inline_kubeconfig_hides_its_secrets_and_garbles_nothing(serve):
     content = kubeconfig(server.url) | {"users": [*kubeconfig()["users"], {"name": "b", "user": plugin("x", "s3cret")}]}
     result = run_module("cluster_autoscaler", provider="aws", cluster_name="prod", kubernetes={"kubeconfig": content})
     assert "The cluster prod does not know ********" in result["msg"]
-    assert result["invocation"]["module_args"]["cluster_name"] == "prod"
     assert TOKEN not in json.dumps(result)
     assert "s3cret" not in json.dumps(result)

@@ -5,7 +5,7 @@ import pytest
 from tests.chaos.scenario import play
 from tests.chaos.stories import STORIES, STRIKES, sweep
 
-SEEDS = (*range(4), 42)  # in 42 a group opts out while an instance is sheltered
+SEEDS = (*range(12), 393)  # in 393 a run's last look fails after a termination, and the run then keeps the ledger
 # The writes at which each strike does the most harm. `make chaos` tries all.
 AROUND = {
     "kill": "Suspend|Resume",
