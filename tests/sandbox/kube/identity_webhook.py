@@ -3,13 +3,9 @@
 import base64
 import functools
 import json
-import ssl
-import tempfile
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
+from http.server import BaseHTTPRequestHandler
 
-from tests.sandbox.kube.plane import _write_certificate
+from tests.sandbox.kube.serving import reply, serve
 
 
 def register(api, associations):
@@ -29,16 +25,8 @@ def register(api, associations):
 
 @functools.cache
 def _server():
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    with tempfile.TemporaryDirectory() as folder:
-        certificate, key = Path(folder, "tls.crt"), Path(folder, "tls.key")
-        _write_certificate(certificate, key)
-        context.load_cert_chain(certificate, key)
-        authority = base64.b64encode(certificate.read_bytes()).decode()
-    server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-    server.socket = context.wrap_socket(server.socket, server_side=True)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    return server, authority
+    server, authority = serve(_Handler)
+    return server, base64.b64encode(authority).decode()
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -57,12 +45,7 @@ class _Handler(BaseHTTPRequestHandler):
         ]
         encoded = base64.b64encode(json.dumps(patch).encode()).decode()
         response = {"uid": request["uid"], "allowed": True, "patchType": "JSONPatch", "patch": encoded}
-        body = json.dumps(review | {"response": response}).encode()
-        self.send_response_only(200)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
+        reply(self, "application/json", json.dumps(review | {"response": response}).encode())
 
     def _variables(self, namespace, name):
         associated = {(one["namespace"], one["serviceAccount"]) for one in list(self.server.associations.values())}

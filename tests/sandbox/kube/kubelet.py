@@ -4,6 +4,7 @@ import contextlib
 import threading
 from datetime import UTC, datetime
 
+from tests.sandbox.kube import logs
 from tests.sandbox.kube.api import GROUP_LABEL, KubeError, group_label, path_of
 
 _TEMPLATE = "k8s.io/cluster-autoscaler/node-template/"
@@ -29,6 +30,7 @@ class Kubelet:
     def __init__(self, cloud, api):
         self._cloud, self._api = cloud, api
         self._version = api.get("/version")["gitVersion"]
+        self._port = logs.start(api)
         self._revision = None
         self.working = threading.Lock()
         self.states = {}  # by node name: True if Ready, False if not, or "unregistered"
@@ -112,7 +114,6 @@ class Kubelet:
             "lastHeartbeatTime": timestamp(),
             "lastTransitionTime": timestamp(),
         }
-        # No address: the API server would dial it when asked for a pod's log.
         return {
             "metadata": {"name": instance.host_name, "labels": labels | _from_template(group, "label/")},
             "spec": {"providerID": f"aws:///{instance.zone}/{instance.id}", "taints": taints},
@@ -120,6 +121,9 @@ class Kubelet:
                 "capacity": _ROOM,
                 "allocatable": _ROOM,
                 "conditions": [condition],
+                # Not the instance's address: the API server dials this one for a pod's log.
+                "addresses": [{"type": "InternalIP", "address": "127.0.0.1"}],
+                "daemonEndpoints": {"kubeletEndpoint": {"Port": self._port}},
                 "nodeInfo": {"kubeletVersion": self._version, "operatingSystem": "linux", "architecture": "amd64"},
             },
         }

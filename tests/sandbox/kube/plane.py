@@ -32,7 +32,7 @@ def start(services):
     certificate, key, tokens, kubeconfig = (folder / name for name in ("tls.crt", "tls.key", "tokens", "kubeconfig"))
     etcd_url, peer_url, port = f"http://127.0.0.1:{free_port()}", f"http://127.0.0.1:{free_port()}", free_port()
     token = secrets.token_hex(16)
-    _write_certificate(certificate, key)
+    write_certificate(certificate, key)
     tokens.write_text(f"{token},admin,admin,system:masters\n")
     write_kubeconfig(kubeconfig, f"https://127.0.0.1:{port}", certificate.read_text(), token)
 
@@ -71,6 +71,7 @@ def start(services):
         disable_admission_plugins="TaintNodesByCondition",  # only node-lifecycle would lift its taint
         enable_priority_and_fairness=False,
         allow_privileged=True,
+        kubelet_preferred_address_types="InternalIP",
     )
     api = Api(kubeconfig)
     services.wait_for("kube-apiserver", api.is_healthy)
@@ -99,7 +100,7 @@ def _is_furnished(api):
     return len(accounts) == len(authorities) == SYSTEM_NAMESPACES
 
 
-def _write_certificate(certificate_file, key_file):
+def write_certificate(certificate_file, key_file):
     key = ec.generate_private_key(ec.SECP256R1())
     name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "sandbox")])
     hosts = [x509.IPAddress(ipaddress.ip_address("127.0.0.1")), x509.DNSName("localhost")]
