@@ -61,7 +61,8 @@ class Gateway:
 
     def answer(self, method, target, headers, body):
         started = time.perf_counter()
-        region, service = re.search(r"/([^/]*)/([^/]+)/aws4_request", headers["Authorization"]).groups()
+        scope = re.search(r"/([^/]*)/([^/]+)/aws4_request", headers.get("Authorization", ""))
+        region, service = scope.groups() if scope else ("us-east-1", "sts")
         try:
             operation, params = wire.parse(service, method, target, headers, body)
         except Exception:  # a service whose protocol only moto speaks, such as S3
@@ -115,3 +116,8 @@ class Gateway:
         except Exception:
             return wire.refusal(operation, AwsError("SandboxBug", traceback.format_exc()))
         return reply
+
+
+def is_for_aws(headers, body):
+    """A pod's request for its role is the one call that comes unsigned."""
+    return "Credential=" in headers.get("Authorization", "") or b"Action=AssumeRoleWithWebIdentity" in body
