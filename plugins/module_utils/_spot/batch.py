@@ -8,7 +8,7 @@ from dataclasses import replace
 from .._core.times import stamp
 from . import capacity, choice, drain, guards, mix, surge
 from .market import Decision
-from .model import SPOT, Instance, Situation, units
+from .model import SPOT, Instance, Situation, ids_of, units
 from .reasons import Code, Reason
 from .roster import Roster
 from .steps import Cordon, Draft, Pin, Progress
@@ -132,13 +132,13 @@ class Batch:
 
     def _drain(self) -> Progress:
         draft, roster, situation = self._draft, self._roster, self._situation
-        meant = self._choose_spares().chosen if self._decision.undecided else roster.draining
+        meant = ids_of(self._choose_spares().chosen if self._decision.undecided else roster.draining)
         room, progress = roster.room, Progress("Terminating what has been drained.")
         for instance in roster.draining:
             node = instance.node
             assert node
             unjoined = draft.state.stalled and not node.ready and roster.is_new(instance)
-            if situation.run.aborting or not (unjoined or (room >= 0 and instance in meant)):
+            if situation.run.aborting or not (unjoined or (room >= 0 and instance.id in meant)):
                 draft.do(Cordon(node, on=False))
                 room += instance.weight * node.ready
             elif waiting := drain.carry_on(draft, situation, instance, node):
@@ -201,13 +201,13 @@ class Batch:
 
     def _pin_newcomers(self) -> None:
         """cluster-autoscaler may take a new node for unneeded while it is still empty."""
-        beyond = units(self._group.instances) - self._roster.base
+        beyond, leaving = units(self._group.instances) - self._roster.base, ids_of(self._wanted)
         for instance in sorted(self._group.instances, key=lambda instance: -instance.launched):
             node = instance.node
             beyond -= instance.weight
             if beyond < 0:
                 return
-            if node and node.ready and not node.pinned and not node.held_by and instance not in self._wanted:
+            if node and node.ready and not node.pinned and not node.held_by and instance.id not in leaving:
                 self._draft.do(Pin(node, on=True))
 
     def _open(self) -> None:

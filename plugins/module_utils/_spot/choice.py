@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from . import mix
 from .market import Decision
-from .model import ON_DEMAND, SPOT, Instance, Market, Situation, market_at, units
+from .model import ON_DEMAND, SPOT, Instance, Market, Situation, market_at
 from .reasons import Code, Reason
 from .roster import Roster
 
@@ -86,11 +86,11 @@ def spares(situation: Situation, decision: Decision, roster: Roster, *, extra: i
 
 def choose(situation: Situation, candidates: Iterable[Instance], *, most: int, most_units: float) -> Choice:
     """Looks at no more nodes' pods than it has to. The runner's own node goes when no other is left."""
-    choice, own = Choice(), None
+    choice, own, room = Choice(), None, most_units
     for instance in candidates:
         if len(choice.chosen) >= most:
             break
-        if units(choice.chosen) + instance.weight > most_units:
+        if instance.weight > room:
             continue
         held = None if instance.draining else _held(situation, instance)
         pods = situation.pods(instance.node) if instance.node and not held and not instance.draining else ()
@@ -107,6 +107,7 @@ def choose(situation: Situation, candidates: Iterable[Instance], *, most: int, m
             own = instance
         else:
             choice.chosen.append(instance)
+            room -= instance.weight
     if own and not choice.chosen and not choice.waiting:
         if situation.run.others_busy:
             choice.waiting = "The runner's own node goes last."

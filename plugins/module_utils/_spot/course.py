@@ -62,7 +62,7 @@ class Course:
     def replan(self, sighting: Sighting, situation: Situation, asked_at: float) -> None:
         """`asked_at`: when the snapshot's first call was sent, on the monotonic clock. Its last may be much later."""
         recent = [step for step, at in self._written.values() if asked_at - at < READ_LAG]
-        self.lagging = not all(_shows(step, sighting, situation.group) for step in recent)
+        self.lagging = not _shows(recent, sighting, situation.group)
         if self.lagging or self._failures >= 2 * TRIES or self._resting(situation):
             self.plan = replace(self.plan, steps=())
             return
@@ -140,9 +140,9 @@ class Course:
             self._say(f"{self.group.name}: {news}")
 
 
-def _shows(step: Step, sighting: Sighting, group: Group) -> bool:
-    if isinstance(step, Terminate):
-        # By the group's own word. EC2 may tell of the end while the group still gives the old desired capacity.
-        members = sighting.raw["Instances"]
-        return not any(each["InstanceId"] == step.instance_id and counts_as_capacity(each) for each in members)
-    return step.shows_in(group)
+def _shows(steps: list[Step], sighting: Sighting, group: Group) -> bool:
+    # By the group's own word. EC2 may tell of the end while the group still gives the old desired capacity.
+    members = {each["InstanceId"] for each in sighting.raw["Instances"] if counts_as_capacity(each)}
+    return all(
+        step.instance_id not in members if isinstance(step, Terminate) else step.shows_in(group) for step in steps
+    )

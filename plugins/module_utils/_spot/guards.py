@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 
 from . import mix
-from .model import Group, Instance, units
+from .model import Group, Instance, ids_of, units
 from .steps import Draft, Guard, Suspend
 
 _PROCESS_FLAGS = {"AZRebalance": "no_rebalance", "Terminate": "no_terminate"}
@@ -45,12 +45,13 @@ def secure(draft: Draft, group: Group, exposed: Collection[Instance]) -> None:
         _suspend(draft, group, "AZRebalance")
     protect(draft, group.instances)
     # AWS launches before it replaces. Instances that nobody asked for may mean that protection does not stop it.
-    if any(units(group.instances) - instance.weight >= group.desired for instance in exposed):
+    beyond = units(group.instances) - group.desired
+    if any(instance.weight <= beyond for instance in exposed):
         _suspend(draft, group, "Terminate")
 
 
 def release(draft: Draft, group: Group, keep: Collection[Instance]) -> None:
-    kept = {instance.id for instance in keep}
+    kept = ids_of(keep)
     ids = tuple(each.id for each in (*group.instances, *group.set_aside) if each.guarded and each.id not in kept)
     if ids:
         draft.do(Guard(ids, on=False))

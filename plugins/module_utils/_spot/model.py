@@ -64,6 +64,10 @@ def units(instances: Iterable[Instance]) -> int:
     return sum(instance.weight for instance in instances)
 
 
+def ids_of(instances: Iterable[Instance]) -> set[str]:
+    return {instance.id for instance in instances}
+
+
 @dataclass(frozen=True, slots=True)
 class Launch:
     """A scaling activity that brought an instance, or failed to."""

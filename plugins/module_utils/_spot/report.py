@@ -87,7 +87,8 @@ def _foreseen(course: Course) -> dict[str, Any]:
     """Takes each replacement to go through, and to be of the size of the node that it replaces."""
     plan, counts = course.plan, _counts(course.group)
     if not plan.progress.obstacle:
-        moving = sum(each.id in plan.to_replace and each.market != plan.market for each in course.group.instances)
+        leaving = set(plan.to_replace)
+        moving = sum(each.id in leaving and each.market != plan.market for each in course.group.instances)
         towards_spot = moving if plan.market == SPOT else -moving
         counts = {"spot": counts["spot"] + towards_spot, "on_demand": counts["on_demand"] - towards_spot}
     return {"market": plan.market, "on_demand_percentage": plan.percent, "instances": counts}

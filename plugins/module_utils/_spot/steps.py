@@ -42,9 +42,8 @@ class Guard(Step):
         return f"protect {count} from scale-in" if self.on else f"lift our protection from {count}"
 
     def shows_in(self, group: Group) -> bool:
-        return all(
-            each.guarded == each.protected == self.on for each in group.instances if each.id in self.instance_ids
-        )
+        meant = set(self.instance_ids)
+        return all(each.guarded == each.protected == self.on for each in group.instances if each.id in meant)
 
 
 @dataclass(frozen=True)
