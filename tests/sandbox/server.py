@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.sandbox.aws import scaling
 from tests.sandbox.aws.cloud import Cloud
-from tests.sandbox.aws.gateway import Gateway
+from tests.sandbox.aws.gateway import Gateway, is_for_aws
 from tests.sandbox.control import Control
 from tests.sandbox.kube.cluster import Cluster
 
@@ -20,7 +20,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def answer(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        if "Credential=" in self.headers.get("Authorization", ""):
+        if is_for_aws(self.headers, body):
             reply = self.server.gateway.answer(self.command, self.path, self.headers, body)
         else:
             reply = self.server.control.answer(self.command, self.path, body)
