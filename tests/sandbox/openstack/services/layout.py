@@ -1,5 +1,6 @@
 """Addresses, clouds and accounts, shared by the other scripts."""
 
+import gc
 import json
 import os
 import sys
@@ -24,6 +25,8 @@ CLOUDS = {
 
 if not hasattr(sys.modules.get("loopback"), "netutils"):
     sys.exit("The loopback pin is missing: delete .cache/openstack.")
+
+gc.set_threshold(100_000)  # the services spend much of their start scanning their own modules for garbage
 
 
 def auth(name):

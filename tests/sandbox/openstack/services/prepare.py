@@ -3,9 +3,9 @@
 import configparser
 import os
 import sqlite3
-import subprocess
 import sys
 import uuid
+from importlib import import_module
 
 from layout import ETC, PASSWORD, REGION, STATE, URL, auth
 
@@ -42,8 +42,14 @@ def configure(name, **sections):
 
 
 def manage(conf, *args):
-    program = ETC.with_name("bin") / (conf.stem.split("-")[0] + "-manage")
-    subprocess.run([program, "--config-file", conf, *args], check=True)
+    """Runs the service's manage command in a fork, since importing it takes longer than most of its work."""
+    service = conf.stem.split("-")[0]
+    main = import_module(f"{service}.cmd.manage").main
+    if not (child := os.fork()):
+        sys.argv = [f"{service}-manage", "--config-file", str(conf), *args]
+        sys.exit(main())
+    if os.waitpid(child, 0)[1]:
+        sys.exit(f"{service}-manage {' '.join(args)} failed")
 
 
 def create_tables(name, metadata):
