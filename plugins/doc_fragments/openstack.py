@@ -78,28 +78,15 @@ options:
     default: 3600
 """
 
-    SIZE = r"""
+    STATE = r"""
 options:
-  node_count:
-    description:
-      - The number of worker nodes. A new group gets O(min_node_count) by default, and at least one.
-      - While a group autoscales, this is only its first size, and the autoscaler's count is left as it is.
-    type: int
-  min_node_count:
-    description: The fewest nodes that the autoscaler may leave. A smaller group is grown to this size.
-    type: int
-  max_node_count:
-    description:
-      - The most nodes that the autoscaler may ask for. A larger group is shrunk to this size.
-      - A group autoscales while it has a maximum. V(0) removes it.
-    type: int
-  labels:
-    description:
-      - Magnum's labels, as a dict or as C(a=b,c=d). They cannot be changed later.
-      - Quote a version such as C("1.30"), which YAML would read as the number 1.3.
-    type: raw
-  merge_labels:
-    description: Whether O(labels) add to the inherited labels. With V(false) they replace them all.
-    type: bool
-    default: true
+  name:
+    description: Its name. Where several share that, the ID of one.
+    type: str
+    required: true
+  state:
+    description: Whether it should exist.
+    type: str
+    choices: [present, absent]
+    default: present
 """

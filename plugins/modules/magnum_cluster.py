@@ -12,62 +12,35 @@ author: nodetide.autoscale maintainers (!UNKNOWN)
 description:
   - Creates, resizes, upgrades or deletes a cluster. Its image, flavors, networks and key pair are checked first.
   - It never deletes a cluster in order to change it. A difference that Magnum cannot apply fails the task.
+  - A new cluster takes its flavors, networks and the like from its template, unless the task gives them.
   - The size and the bounds are those of the default worker group.
   - A new cluster of a Cluster API driver gets the label C(auto_scaling_enabled) if O(max_node_count) is given.
   - The options have the names of C(openstack.cloud.coe_cluster).
 extends_documentation_fragment:
   - nodetide.autoscale.openstack
   - nodetide.autoscale.openstack.wait
-  - nodetide.autoscale.openstack.size
+  - nodetide.autoscale.openstack.state
+  - nodetide.autoscale.magnum
+  - nodetide.autoscale.magnum.layout
+  - nodetide.autoscale.magnum.size
   - nodetide.autoscale.attributes
 options:
-  name:
-    description: The cluster's name. Where several share it, the ID of one.
-    type: str
-    required: true
-  state:
-    description: Whether the cluster should exist.
-    type: str
-    choices: [present, absent]
-    default: present
   cluster_template_id:
     description:
       - Name or ID of the template. Required for a new cluster.
       - If it is not an existing cluster's own, the cluster is upgraded to it, which replaces its nodes.
+      - A name that the cluster's own template shares with another is refused.
     type: str
     aliases: [cluster_template]
   master_count:
     description: The number of masters. A new cluster gets 1 by default. Only some drivers can change it later.
     type: int
-  flavor_id:
-    description: Name or ID of the workers' flavor, in place of the template's.
-    type: str
-  master_flavor_id:
-    description: Name or ID of the masters' flavor, in place of the template's.
-    type: str
   keypair:
     description: Name of the SSH key pair, in place of the template's.
     type: str
   discovery_url:
     description: URL for etcd's discovery.
     type: str
-  fixed_network:
-    description: Name or ID of the nodes' network, in place of the template's.
-    type: str
-  fixed_subnet:
-    description: Name or ID of the nodes' subnet, in place of the template's.
-    type: str
-  docker_volume_size:
-    description: Size of each node's volume for containers, in GB.
-    type: int
-  is_floating_ip_enabled:
-    description: Whether nodes get floating IPs.
-    type: bool
-    aliases: [floating_ip_enabled]
-  is_master_lb_enabled:
-    description: Whether the masters get a load balancer.
-    type: bool
-    aliases: [master_lb_enabled]
 """
 
 EXAMPLES = r"""
@@ -115,17 +88,18 @@ cluster:
 from ..module_utils._core.runner import ArgumentSpec, run_module
 from ..module_utils._magnum.cluster import FIXED_OPTIONS, ensure_cluster
 from ..module_utils._magnum.sizing import size_options
-from ..module_utils._openstack.options import openstack_options, wait_options
+from ..module_utils._openstack.options import openstack_options, state_options, wait_options
 
 
 def main() -> None:
     options: ArgumentSpec = {
-        "name": {"required": True},
-        "state": {"choices": ["present", "absent"], "default": "present"},
         "cluster_template_id": {"aliases": ["cluster_template"]},
         "master_count": {"type": "int"},
     }
-    run_module(ensure_cluster, openstack_options() | wait_options(3600) | size_options() | FIXED_OPTIONS | options)
+    run_module(
+        ensure_cluster,
+        openstack_options() | state_options() | wait_options(3600) | size_options() | FIXED_OPTIONS | options,
+    )
 
 
 if __name__ == "__main__":

@@ -16,17 +16,11 @@ description:
 extends_documentation_fragment:
   - nodetide.autoscale.openstack
   - nodetide.autoscale.openstack.no_wait
+  - nodetide.autoscale.openstack.state
+  - nodetide.autoscale.magnum
+  - nodetide.autoscale.magnum.layout
   - nodetide.autoscale.attributes
 options:
-  name:
-    description: The template's name. Where several share it, the ID of one.
-    type: str
-    required: true
-  state:
-    description: Whether the template should exist.
-    type: str
-    choices: [present, absent]
-    default: present
   replace:
     description:
       - Magnum freezes a template while a cluster uses it, so a change then fails.
@@ -40,20 +34,8 @@ options:
   image_id:
     description: Name or ID of an image whose C(os_distro) a driver claims. Required for a new template.
     type: str
-  flavor_id:
-    description: Name or ID of the workers' flavor.
-    type: str
-  master_flavor_id:
-    description: Name or ID of the masters' flavor.
-    type: str
   external_network_id:
     description: Name or ID of the external network.
-    type: str
-  fixed_network:
-    description: Name or ID of the network of the nodes. By default each cluster gets its own.
-    type: str
-  fixed_subnet:
-    description: Name or ID of their subnet.
     type: str
   keypair_id:
     description: Name of the SSH key pair.
@@ -75,9 +57,6 @@ options:
   docker_storage_driver:
     description: The storage driver of the container runtime, such as V(overlay2).
     type: str
-  docker_volume_size:
-    description: Size of each node's volume for containers, in GB.
-    type: int
   server_type:
     description: V(vm) or V(bm).
     type: str
@@ -93,14 +72,6 @@ options:
   insecure_registry:
     description: A registry that nodes reach without TLS.
     type: str
-  is_floating_ip_enabled:
-    description: Whether nodes get floating IPs.
-    type: bool
-    aliases: [floating_ip_enabled]
-  is_master_lb_enabled:
-    description: Whether the masters get a load balancer.
-    type: bool
-    aliases: [master_lb_enabled]
   is_registry_enabled:
     description: Whether clusters get a local registry.
     type: bool
@@ -141,18 +112,16 @@ cluster_template:
 
 from ..module_utils._core.runner import ArgumentSpec, run_module
 from ..module_utils._magnum.template import FIELD_OPTIONS, ensure_template
-from ..module_utils._openstack.options import openstack_options, wait_options
+from ..module_utils._openstack.options import openstack_options, state_options, wait_options
 
 
 def main() -> None:
     options: ArgumentSpec = {
-        "name": {"required": True},
-        "state": {"choices": ["present", "absent"], "default": "present"},
         "replace": {"type": "bool", "default": False},
         "labels": {"type": "raw"},
         "keypair_id": {"no_log": False},
     }
-    run_module(ensure_template, openstack_options() | wait_options() | FIELD_OPTIONS | options)
+    run_module(ensure_template, openstack_options() | state_options() | wait_options() | FIELD_OPTIONS | options)
 
 
 if __name__ == "__main__":

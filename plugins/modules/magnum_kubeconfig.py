@@ -15,12 +15,10 @@ description:
 extends_documentation_fragment:
   - nodetide.autoscale.openstack
   - nodetide.autoscale.openstack.wait
+  - nodetide.autoscale.magnum.cluster
   - nodetide.autoscale.attributes
 options:
   cluster:
-    description: Name or ID of the cluster.
-    type: str
-    required: true
     aliases: [cluster_id, cluster_name, name]
   path:
     description: Where to write the file. Missing folders are made.
@@ -66,13 +64,14 @@ kubeconfig:
 """
 
 from ..module_utils._core.runner import ArgumentSpec, run_module
+from ..module_utils._magnum.fields import cluster_option
 from ..module_utils._magnum.kubeconfig import ensure_kubeconfig
 from ..module_utils._openstack.options import openstack_options, wait_options
 
 
 def main() -> None:
     options: ArgumentSpec = {
-        "cluster": {"required": True, "aliases": ["cluster_id", "cluster_name", "name"]},
+        **cluster_option("name"),
         "path": {"type": "path", "required": True, "aliases": ["dest"]},
         "renew_days": {"type": "int", "default": 30},
         "force": {"type": "bool", "default": False},

@@ -11,43 +11,27 @@ version_added: 0.1.0
 author: nodetide.autoscale maintainers (!UNKNOWN)
 description:
   - Creates, resizes or deletes a node group, and sets the bounds within which it autoscales.
+  - A new group takes its cluster's flavor, unless the task gives one.
   - It never deletes a group in order to change it. A difference that Magnum cannot apply fails the task.
 extends_documentation_fragment:
   - nodetide.autoscale.openstack
   - nodetide.autoscale.openstack.wait
-  - nodetide.autoscale.openstack.size
+  - nodetide.autoscale.openstack.state
+  - nodetide.autoscale.magnum
+  - nodetide.autoscale.magnum.cluster
+  - nodetide.autoscale.magnum.size
   - nodetide.autoscale.attributes
 options:
-  cluster:
-    description: Name or ID of the cluster.
-    type: str
-    required: true
-    aliases: [cluster_id, cluster_name]
-  name:
-    description: The group's name or ID.
-    type: str
-    required: true
-  state:
-    description: Whether the group should exist.
-    type: str
-    choices: [present, absent]
-    default: present
   create:
     description: Whether to create the group if it is missing. With V(false), a misspelt name fails and boots nothing.
     type: bool
     default: true
-  flavor_id:
-    description: Name or ID of its flavor, in place of the cluster's.
-    type: str
   image_id:
     description: Name or ID of its image, in place of the template's.
     type: str
   role:
     description: A word that marks its nodes. A new group gets V(worker) by default.
     type: str
-  docker_volume_size:
-    description: Size of each node's volume for containers, in GB.
-    type: int
 """
 
 EXAMPLES = r"""
@@ -91,19 +75,21 @@ nodegroup:
 """
 
 from ..module_utils._core.runner import ArgumentSpec, run_module
+from ..module_utils._magnum.fields import cluster_option
 from ..module_utils._magnum.nodegroup import FIXED_OPTIONS, ensure_nodegroup
 from ..module_utils._magnum.sizing import size_options
-from ..module_utils._openstack.options import openstack_options, wait_options
+from ..module_utils._openstack.options import openstack_options, state_options, wait_options
 
 
 def main() -> None:
     options: ArgumentSpec = {
-        "cluster": {"required": True, "aliases": ["cluster_id", "cluster_name"]},
-        "name": {"required": True},
-        "state": {"choices": ["present", "absent"], "default": "present"},
+        **cluster_option(),
         "create": {"type": "bool", "default": True},
     }
-    run_module(ensure_nodegroup, openstack_options() | wait_options(3600) | size_options() | FIXED_OPTIONS | options)
+    run_module(
+        ensure_nodegroup,
+        openstack_options() | state_options() | wait_options(3600) | size_options() | FIXED_OPTIONS | options,
+    )
 
 
 if __name__ == "__main__":

@@ -16,17 +16,9 @@ description:
 extends_documentation_fragment:
   - nodetide.autoscale.openstack
   - nodetide.autoscale.openstack.no_wait
+  - nodetide.autoscale.openstack.state
   - nodetide.autoscale.attributes
 options:
-  name:
-    description: The group's name. Where several groups share it, the ID of one.
-    type: str
-    required: true
-  state:
-    description: Whether the group should exist.
-    type: str
-    choices: [present, absent]
-    default: present
   policy:
     description:
       - One of V(affinity), V(anti-affinity), V(soft-affinity) and V(soft-anti-affinity). Required for O(state=present).
@@ -92,13 +84,11 @@ microversions:
 
 from ..module_utils._core.runner import ArgumentSpec, run_module
 from ..module_utils._nova.server_group import ensure_server_group
-from ..module_utils._openstack.options import openstack_options, wait_options
+from ..module_utils._openstack.options import openstack_options, state_options, wait_options
 
 
 def main() -> None:
     options: ArgumentSpec = {
-        "name": {"required": True},
-        "state": {"choices": ["present", "absent"], "default": "present"},
         "policy": {},
         "fallback": {"type": "list", "elements": "str", "default": []},
         "rules": {"type": "dict"},
@@ -107,7 +97,7 @@ def main() -> None:
     }
     run_module(
         ensure_server_group,
-        openstack_options() | wait_options() | options,
+        openstack_options() | state_options() | wait_options() | options,
         required_if=[("state", "present", ["policy"])],
     )
 

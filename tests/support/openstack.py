@@ -15,6 +15,7 @@ import yaml
 from tests.sandbox.openstack.stack import VENV
 
 CLOUDS = ("modern", "nova-2.38", "nova-2.14", "legacy-url", "no-magnum")
+ONE_HOST = {"server_group_policies": "affinity"}  # labels with which a cluster of kube-capi needs no cure of Magnum
 MAGNUM_CLOUDS = CLOUDS[:4]
 PASSWORD = r"""pa"ss;w\o#rd 'x"""
 RECONFIGURE = Path(__file__).resolve().parents[1] / "sandbox/openstack/reconfigure"
@@ -86,6 +87,18 @@ class Account:
             return self.call(api, method, path)
         assert reply.status < 300, reply.data
         return reply.json() if reply.data else None
+
+    def trust(self, trustee, impersonation=True):
+        """The `auth` with which the trustee acts in this project."""
+        trust = {
+            "trustor_user_id": self.user_id,
+            "trustee_user_id": trustee.user_id,
+            "project_id": self.project_id,
+            "impersonation": impersonation,
+            "roles": [{"name": "member"}],
+        }
+        made = self.call("keystone", "POST", "/OS-TRUST/trusts", {"trust": trust})["trust"]["id"]
+        return {"auth_url": self.auth["auth_url"], "user_id": trustee.user_id, "password": PASSWORD, "trust_id": made}
 
     def server_groups(self):
         return self.call("nova", "GET", "/os-server-groups")["server_groups"]

@@ -70,7 +70,9 @@ def as_auth(settings: Mapping[str, str]) -> dict[str, str]:
             auth |= {f"user_{name}": value, f"project_{name}": value}
         elif name in ("username", "user_id", "password", "project_id", "project_name", "trust_id"):
             auth[name] = value
-    return {name: value for name, value in auth.items() if value}
+    # The program takes a trust's project, whatever else the file names. The SDK would refuse to have both.
+    unused = ("project_",) if auth.get("trust_id") else ()
+    return {name: value for name, value in auth.items() if value and not name.startswith(unused)}
 
 
 def _unquote(quoted: re.Match[str]) -> str:

@@ -18,14 +18,17 @@ CAPACITY = "capacity.cluster-autoscaler.kubernetes.io/"
 _QUANTITY = r"\d+(\.\d+)?([KMGT]i|[kMGT])"
 
 
-def build(target: Target, wanted: Params, live: Json) -> dict[str, str]:
+def build(target: Target, wanted: Params, live: Json) -> dict[str, str | None]:
+    """None takes an annotation off. One that the task says nothing about stays."""
     name = live["metadata"]["name"]
     least = values.count(wanted["min_size"], f"min_size of {name}")
     most = values.count(wanted["max_size"], f"max_size of {name}", least=max(least, 1))
     capacity = _given_capacity(wanted, name)
     if least == 0 and not capacity.keys() >= {"cpu", "memory"}:
         capacity = _flavor_capacity(target, live) | capacity
-    return {MIN_SIZE: str(least), MAX_SIZE: str(most)} | {CAPACITY + key: value for key, value in capacity.items()}
+    emptied = {CAPACITY + key: None for key in ("labels", "taints") if wanted[key] is not None and not wanted[key]}
+    described = {CAPACITY + key: value for key, value in capacity.items()}
+    return {MIN_SIZE: str(least), MAX_SIZE: str(most), **described, **emptied}
 
 
 def _given_capacity(wanted: Params, name: str) -> dict[str, str]:

@@ -9,7 +9,7 @@ from .._core.errors import InputError
 from .._kube import clusterapi
 from .._kube.apply import Change
 from .._kube.clusterapi import MAX_SIZE, MIN_SIZE, ManagedCluster
-from . import machine_annotations, names, rbac
+from . import machine_annotations, rbac
 from .installed import Installation, find_installations
 from .provider import Contribution, Target
 
@@ -54,7 +54,7 @@ def annotate(target: Target) -> list[Change]:
         if params["state"] == "absent":
             annotations: dict[str, str | None] = dict.fromkeys((MIN_SIZE, MAX_SIZE) if name in live else ())
         elif name in live:
-            annotations = dict(machine_annotations.build(target, wanted, live[name]))
+            annotations = machine_annotations.build(target, wanted, live[name])
         else:
             raise InputError(f"The cluster {cluster.name} has no MachineDeployment {name}. It has: {', '.join(live)}.")
         present = live.get(name, {}).get("metadata", {}).get("annotations", {})
@@ -67,7 +67,7 @@ def annotate(target: Target) -> list[Change]:
 
 def _find(target: Target) -> ManagedCluster | None:
     given = target.request.params["cluster_namespace"]
-    namespace = names.object_name(given, "cluster_namespace") if given else ""
+    namespace = values.dns_label(given, "cluster_namespace") if given else ""
     return clusterapi.find_managed_cluster(target.kube, target.cluster, namespace)
 
 

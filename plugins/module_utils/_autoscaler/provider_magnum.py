@@ -13,7 +13,7 @@ from .._kube.clusterapi import find_managed_cluster
 from .._kube.connection import configure
 from .._magnum.references import find_cluster
 from .._openstack.cloud import Cloud
-from .._openstack.magnum import SERVICE_TYPE, Magnum
+from .._openstack.magnum import Magnum, why_unavailable
 from . import cloud_config
 from .provider import Contribution, Target
 from .routes import choose_route
@@ -24,12 +24,18 @@ _REVISION = "nodetide/cloud-config-revision"
 
 def contribute(target: Target) -> Contribution:
     cloud = Cloud(target.request.params)
-    why_no_magnum = "" if cloud.endpoint(SERVICE_TYPE) else cloud.why_missing("Magnum", SERVICE_TYPE)
+    why_no_magnum = why_unavailable(cloud)
     cluster = None if why_no_magnum else find_cluster(Magnum(cloud), target.cluster)
     managed = None if cluster else find_managed_cluster(target.kube, target.cluster)
     route = choose_route(target.cluster, why_no_magnum, cluster, managed)
     if cluster is None or route.name != "magnum":
         raise InputError(f"Provider magnum cannot serve here, so nothing was deployed. {route.message}")
+
+    if cluster["project_id"] != cloud.project_id:
+        raise InputError(
+            f"The cluster {cluster['name']} is another project's, and Magnum would not let these credentials resize "
+            f"it, even an administrator's. Log in to the project {cluster['project_id']}."
+        )
 
     groups = Magnum(cloud).nodegroups(cluster["uuid"])
     roles = sorted({group["role"] for group in groups if group["max_node_count"] and group["role"] != "master"})

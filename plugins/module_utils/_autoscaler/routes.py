@@ -8,7 +8,7 @@ from typing import Literal
 from .._kube.clusterapi import ManagedCluster
 from .._magnum.drivers import cluster_driver
 from .._magnum.labels import AUTOSCALING, autoscaling_enabled
-from .._openstack.cloud import Json
+from .._openstack.service import Json
 
 WITH_CLUSTER_API = (
     "build the cluster with Cluster API and its OpenStack provider, which needs no Magnum, and use provider clusterapi"
@@ -29,10 +29,15 @@ def magnum_route(cluster: Json) -> Route:
     if driver is None or cluster["status"] in ("CREATE_FAILED", "DELETE_IN_PROGRESS", "DELETE_FAILED"):
         return Route("none", f"{subject} is {cluster['status']}, so there is nothing to scale.")
     if autoscaling_enabled(cluster["labels"]):
+        bounds = (
+            "It scales only default-worker, within the labels min_node_count and max_node_count."
+            if driver == "heat"
+            else "Only its node groups' bounds need setting."
+        )
         return Route(
             "driver",
             f"{subject} has the label {AUTOSCALING}, so Magnum's driver runs an autoscaler for it, and a second one "
-            "would fight it. Only its node groups' bounds need setting.",
+            f"would fight it. {bounds}",
         )
     if driver == "heat":
         return Route("magnum", f"{subject} comes from Magnum's Heat driver, which provider magnum scales.")

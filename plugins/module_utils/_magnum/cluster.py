@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -11,31 +12,30 @@ from .._core import values
 from .._core.errors import InputError, NodetideError
 from .._core.runner import ArgumentSpec, Outcome, Request
 from .._core.writing import carry_out
-from .._openstack.cloud import Cloud, Json
+from .._openstack.cloud import Cloud
 from .._openstack.ids import check_new_name
 from .._openstack.magnum import Magnum
 from .._openstack.resources import Resources
+from .._openstack.service import Json
 from .drivers import scaled_by_driver, template_driver
 from .failures import check_usable, explain, failed
-from .fields import flag, read_fields, refuse_fixed, show, without_unset
+from .fields import LAYOUT_OPTIONS, read_fields, refuse_fixed, show, without_unset
 from .labels import AUTOSCALING, Labels, autoscaling_enabled, differing, inherit, read_labels
 from .notices import size_notices
-from .references import changed_fields, check_references, find_cluster, find_template, not_found, without_keypair
+from .references import (
+    changed_fields,
+    check_references,
+    find_cluster,
+    find_one,
+    find_template,
+    not_found,
+    without_keypair,
+)
 from .sizing import Size, WantedSize
-from .work import Work, leaving
+from .work import Work, busy, leaving
 
 # Set at creation, for good.
-FIXED_OPTIONS: ArgumentSpec = {
-    "flavor_id": {},
-    "master_flavor_id": {},
-    "keypair": {"no_log": False},
-    "discovery_url": {},
-    "fixed_network": {},
-    "fixed_subnet": {},
-    "docker_volume_size": {"type": "int"},
-    **flag("floating_ip_enabled"),
-    **flag("master_lb_enabled"),
-}
+FIXED_OPTIONS: ArgumentSpec = {**LAYOUT_OPTIONS, "keypair": {"no_log": False}, "discovery_url": {}}
 _SETTINGS = ("cluster_template_id", "master_count", "node_count", "min_node_count", "max_node_count")
 _FACTS = ("status", "status_reason", "health_status", "api_address", "coe_version", "stack_id")
 _NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_.-]{0,241}")
@@ -54,6 +54,15 @@ def labels_for_autoscaling(template: Json, labels: Labels, size: Size) -> Labels
     if autoscaling_enabled(labels):  # Heat's own autoscaler reads its bounds from labels
         return {"min_node_count": str(size.min_node_count), "max_node_count": str(size.max_node_count)}
     return {}
+
+
+def _check_masters(count: int, cluster: Json) -> None:
+    """Magnum checks this when it creates a cluster, but not when it resizes one."""
+    if count > 1 and not cluster["master_lb_enabled"]:
+        raise InputError(
+            f"master_count is {count}, and several masters need a load balancer. "
+            "Only a new cluster can get one, with is_master_lb_enabled: true."
+        )
 
 
 class _ClusterTask:
@@ -88,6 +97,7 @@ class _ClusterTask:
         inherited = template or {}
         check_references(self.resources, (without_keypair(inherited) if "keypair" in fields else inherited) | fields)
         if template:
+            _check_masters(fields["master_count"], template | fields)
             labels = inherit(template["labels"], self.labels, self.params["merge_labels"])
             labels |= labels_for_autoscaling(template, labels, size)
             fields |= {"cluster_template_id": template["uuid"], "labels": labels}
@@ -118,6 +128,8 @@ class _ClusterTask:
         refuse_fixed(f"the cluster {cluster['name']}", fixed, differing(self.labels, labels_then), cluster)
         if upgrade and template:
             check_references(self.resources, without_keypair(template))
+        if self.masters and self.masters != cluster["master_count"]:
+            _check_masters(self.masters, cluster)
 
         workers = self._default_group(cluster, "worker")
         self.before = cluster | vars(Size.of(workers))
@@ -131,25 +143,46 @@ class _ClusterTask:
                 raise NodetideError(explain("cluster", cluster))
             return self._outcome(planned, planned != self.before)
 
+        waited = busy(cluster)
         cluster = self.work.idle("cluster", cluster, self._read)
         check_usable("cluster", cluster)
+        # The work that we waited for may have changed or undone either of these.
+        steps: list[Callable[[Json, bool], Json]] = []
         if self.masters not in (None, cluster["master_count"]):
-            masters = self._default_group(cluster, "master")
-            self.magnum.resize(masters, planned["master_count"])
-            self.work.changed = True
-            if not self.work.wait and not upgrade and target == Size.of(workers):
+            steps.append(self._resize_masters)
+        if template and template["uuid"] != cluster["cluster_template_id"]:
+            steps.append(partial(self._upgrade, workers, template))
+        for step in steps:
+            wait = self.work.wait or step is not steps[-1] or target != Size.of(workers)
+            cluster = step(cluster, wait)
+            if not wait:
                 return self._outcome(planned | {"status": "UPDATE_IN_PROGRESS"}, True)
-            # The cluster shows the new count while its status is still the old one. The group gets both at once.
-            read = partial(self.magnum.nodegroup, cluster["uuid"], masters["uuid"])
-            self.work.finish("node group", masters, read, {"node_count": self.masters})
-            cluster = self.work.finish("cluster", cluster, self._read, {"master_count": self.masters})
-        if upgrade and template:
-            self.magnum.upgrade(workers, template["uuid"])
-            self.work.changed = True
-            if not self.work.wait and target == Size.of(workers):
-                return self._outcome(planned | {"status": "UPDATE_IN_PROGRESS"}, True)
-            cluster = self.work.finish("cluster", cluster, self._read, {"cluster_template_id": template["uuid"]})
-        return self._resize(cluster, self._default_group(cluster, "worker"))
+        return self._resize(cluster, self._default_group(cluster, "worker") if waited or steps else workers)
+
+    def _resize_masters(self, cluster: Json, wait: bool) -> Json:
+        masters = self._default_group(cluster, "master")
+        self.magnum.resize(masters, self.masters or 1)
+        self.work.changed = True
+        if not wait:
+            return cluster
+        # The cluster shows the new count while its status is still the old one. The group gets both at once.
+        read = partial(self.magnum.nodegroup, cluster["uuid"], masters["uuid"])
+        self.work.finish("node group", masters, read, {"node_count": self.masters})
+        return self._finish(cluster, "master_count", self.masters)
+
+    def _upgrade(self, workers: Json, template: Json, cluster: Json, wait: bool) -> Json:
+        self.magnum.upgrade(workers, template["uuid"])
+        self.work.changed = True
+        return self._finish(cluster, "cluster_template_id", template["uuid"]) if wait else cluster
+
+    def _finish(self, cluster: Json, field: str, value: object) -> Json:
+        cluster = self.work.finish("cluster", cluster, self._read, {field: value})
+        if cluster[field] != value:
+            raise NodetideError(
+                f"The cluster {cluster['name']} is {cluster['status']}, but its {field} is {cluster[field]}, not "
+                f"{value}. Its driver has not applied the change, or something else has undone it."
+            )
+        return cluster
 
     def _resize(self, cluster: Json, workers: Json) -> Outcome:
         workers = self.work.bring_to_size(cluster, workers, self.size)
@@ -162,20 +195,17 @@ class _ClusterTask:
         return replace(outcome, failure=explain("cluster", cluster)) if failed(cluster) and not stale else outcome
 
     def _delete(self, cluster: Json) -> Outcome:
-        changed = not leaving(cluster)
         if not self.request.check_mode:
-            if changed:
-                self.magnum.delete_cluster(cluster)
-                self.work.changed = True
-            if self.work.wait:
-                self.work.finish_deletion("cluster", cluster, self._read)
-        return self._outcome(None, changed)
+            self.work.delete("cluster", cluster, self._read, self.magnum.delete_cluster)
+        return self._outcome(None, not leaving(cluster))
 
     def _template(self, reference: str, cluster: Json | None = None) -> Json | None:
         template = find_template(self.magnum, reference)
-        if template is None and cluster:  # operators hide an old public template while clusters still use it
+        if cluster and (template is None or template["uuid"] != cluster["cluster_template_id"]):
+            # The cluster's own may be hidden, or be a public one whose name a template of this project has taken.
             in_use = self.magnum.template(cluster["cluster_template_id"])
-            template = in_use if in_use and reference in (in_use["uuid"], in_use["name"]) else None
+            if in_use and in_use["name"] == reference:
+                template = find_one(filter(None, (in_use, template)), reference, "template")
         if template is None and not self.request.check_mode:
             raise not_found("template", reference, self.magnum.templates())
         if template is None:

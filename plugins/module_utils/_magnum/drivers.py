@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Literal
 
-from .._openstack.cloud import Json
 from .._openstack.ids import UUID
+from .._openstack.service import Json
 from .labels import autoscaling_enabled
 
 Driver = Literal["heat", "cluster-api"]

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 from .._core.errors import NodetideError
-from .._openstack.cloud import Json
+from .._openstack.service import Json
 
 API_VERSION = "2.15"  # for [nova_client]: the first with soft policies. From 2.64 on, drivers send the wrong shape.
 
 
 def failed(record: Json) -> bool:
     return str(record["status"]).endswith("_FAILED")
+
+
+def undone(record: Json) -> bool:
+    """Whether the last update failed, and was rolled back. What is left works, as it did before."""
+    return bool(record["status"] == "ROLLBACK_COMPLETE")
 
 
 def reason(record: Json) -> str:
@@ -35,14 +40,16 @@ def explain(kind: str, record: Json) -> str:
             " Unless Nova is older than microversion 2.15, the cause is Magnum's own [nova_client] api_version. "
             "Run the playbook nodetide.autoscale.doctor for the cure."
         )
+    if undone(record):
+        message += " The change failed, and Magnum has undone it."
     if record["status"] == "CREATE_FAILED":
         message += " Magnum cannot retry: cure the cause, delete it with state: absent, and create it again."
     return message
 
 
 def check_usable(kind: str, record: Json) -> None:
-    """After a failed update, unlike a failed creation or deletion, Magnum takes further changes."""
-    if record["status"] in ("CREATE_FAILED", "DELETE_FAILED"):
+    """After any failure but an update's, Magnum's API accepts a change that its conductor then drops."""
+    if failed(record) and record["status"] != "UPDATE_FAILED":
         raise NodetideError(explain(kind, record))
     if record["status"].startswith("DELETE"):
         raise NodetideError(f"The {kind} {record['name']} is being deleted. Run again when it is gone.")

@@ -8,16 +8,36 @@ from .._core import values
 from .._core.errors import InputError
 from .._core.runner import ArgumentSpec, Params
 from .._core.secrets import masked
-from .._openstack.cloud import Json
+from .._openstack.service import Json
 
 
 def flag(field: str) -> ArgumentSpec:
     return {f"is_{field}": {"type": "bool", "aliases": [field]}}
 
 
+# Documented in the doc fragments magnum and magnum.layout.
+WORKER_OPTIONS: ArgumentSpec = {"flavor_id": {}, "docker_volume_size": {"type": "int"}}
+LAYOUT_OPTIONS: ArgumentSpec = {
+    **WORKER_OPTIONS,
+    "master_flavor_id": {},
+    "fixed_network": {},
+    "fixed_subnet": {},
+    **flag("floating_ip_enabled"),
+    **flag("master_lb_enabled"),
+}
+
+
+def cluster_option(*aliases: str) -> ArgumentSpec:
+    return {"cluster": {"required": True, "aliases": ["cluster_id", "cluster_name", *aliases]}}
+
+
+def field_of(option: str) -> str:
+    return option.removeprefix("is_")
+
+
 def read_fields(params: Params, options: Iterable[str]) -> Json:
     """The options that were given, by Magnum's names. Empty text becomes None, for a field that is to be unset."""
-    given = {option.removeprefix("is_"): params[option] for option in options if params[option] is not None}
+    given = {field_of(option): params[option] for option in options if params[option] is not None}
     return {field: (values.text(value) or None) if isinstance(value, str) else value for field, value in given.items()}
 
 
@@ -28,7 +48,7 @@ def without_unset(fields: Json) -> Json:
 def show(record: Json | None, options: Iterable[str], *facts: str) -> Json | None:
     if record is None:
         return None
-    shown = {option: record.get(option.removeprefix("is_")) for option in options}
+    shown = {option: record.get(field_of(option)) for option in options}
     shown |= {fact: record.get(fact) for fact in ("name", "labels", *facts)}
     return dict(masked({"id": record.get("uuid"), "uuid": record.get("uuid"), **shown}))
 

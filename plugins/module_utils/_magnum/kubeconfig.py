@@ -14,8 +14,9 @@ from .._core.runner import Outcome, Request
 from .._core.sdk import import_sdk
 from .._core.writing import read_file, write_file
 from .._openstack.certificates import new_signing_request, valid_until
-from .._openstack.cloud import Cloud, Json
+from .._openstack.cloud import Cloud
 from .._openstack.magnum import Magnum
+from .._openstack.service import Json
 from .failures import check_usable
 from .references import find_cluster, not_found
 from .work import Work
@@ -83,10 +84,16 @@ def _parse(content: bytes) -> Any:
 
 
 def _is_only_for(document: Any, cluster: Json) -> bool:
-    """By name too, since a cluster that was created anew has another address."""
+    """Whether a new certificate replaces all that the document holds."""
     match document:
-        case {"clusters": [{"name": name, "cluster": {"server": server}}], "users": [_]}:
-            return bool(name == cluster["name"] or server == cluster["api_address"])
+        case {
+            "clusters": [{"name": name, "cluster": {"server": server}}],
+            "users": [{"user": {"client-certificate-data": _}}],
+            "contexts": [{"name": context, "context": {"user": user}}],
+        }:
+            # A cluster that was created anew has another address. A name alone could be that of any tool's cluster.
+            written_by_us = name == context == cluster["name"] and user == f"{name}-admin"
+            return bool(server == cluster["api_address"] or written_by_us)
     return False
 
 

@@ -9,13 +9,14 @@ from .._core import values
 from .._core.errors import InputError
 from .._core.runner import ArgumentSpec, Outcome, Request
 from .._core.writing import carry_out
-from .._openstack.cloud import Cloud, Json
+from .._openstack.cloud import Cloud
 from .._openstack.ids import check_new_name
 from .._openstack.magnum import Magnum
 from .._openstack.resources import Resources
+from .._openstack.service import Json
 from .drivers import cluster_driver, scaled_by_driver
 from .failures import check_usable, explain, failed
-from .fields import read_fields, refuse_fixed, show, without_unset
+from .fields import WORKER_OPTIONS, read_fields, refuse_fixed, show, without_unset
 from .labels import differing, inherit, read_labels
 from .notices import size_notices
 from .references import changed_fields, check_references, find_cluster, find_one, not_found
@@ -23,7 +24,7 @@ from .sizing import Size, WantedSize
 from .work import Work, leaving
 
 # Set at creation, for good.
-FIXED_OPTIONS: ArgumentSpec = {"flavor_id": {}, "image_id": {}, "role": {}, "docker_volume_size": {"type": "int"}}
+FIXED_OPTIONS: ArgumentSpec = {**WORKER_OPTIONS, "image_id": {}, "role": {}}
 _SETTINGS = ("cluster_id", "node_count", "min_node_count", "max_node_count")
 _FACTS = ("status", "status_reason", "is_default", "node_addresses")
 _MACHINE_NAME = re.compile(r"[a-z0-9]([-.a-z0-9]*[a-z0-9])?")
@@ -118,14 +119,9 @@ class _NodeGroupTask:
     def _delete(self, group: Json) -> Outcome:
         if group["is_default"]:
             raise InputError(f"{group['name']} goes only with its cluster. A worker group can be set to 0 nodes.")
-        changed = not leaving(group)
         if not self.request.check_mode:
-            if changed:
-                self.magnum.delete_nodegroup(group)
-                self.work.changed = True
-            if self.work.wait:
-                self.work.finish_deletion("node group", group, self._read)
-        return self._outcome(None, changed)
+            self.work.delete("node group", group, self._read, self.magnum.delete_nodegroup)
+        return self._outcome(None, not leaving(group))
 
     def _read(self) -> Json | None:
         known = self.group or {}

@@ -12,8 +12,10 @@ from .._core import values
 from .._core.errors import InputError
 from .._core.runner import Outcome, Params, Request
 from .._core.writing import carry_out
-from .._openstack.cloud import Cloud, Json
+from .._openstack.cloud import Cloud
+from .._openstack.ids import check_new_name
 from .._openstack.resources import Resources
+from .._openstack.service import Json
 from .labels import read_labels
 from .references import find_one, not_found, resolve
 
@@ -51,6 +53,7 @@ def ensure_prerequisites(request: Request) -> Outcome:
 def _flavors(resources: Resources, flavors: list[Params]) -> Iterator[Addition]:
     for name, wanted in {values.name(flavor["name"], "A flavor's name"): flavor for flavor in flavors}.items():
         if find_one(resources.flavors, name, "flavor") is None:
+            check_new_name(name, "flavor")
             if not all(wanted[key] for key in ("vcpus", "ram", "disk")):
                 raise InputError(
                     f"{not_found('flavor', name, resources.flavors)} To create it, give vcpus, ram and disk."
@@ -75,12 +78,13 @@ def _keypair(resources: Resources, wanted: Params) -> Iterator[Addition]:
 def _network(resources: Resources, wanted: Params) -> Iterator[Addition]:
     name = values.name(wanted["name"], "network.name")
     subnet = _subnet(name, wanted) if wanted["cidr"] else None
-    network = find_one(resources.networks, name, "network") or {}
-    if network and not network["router:external"]:
-        raise InputError(f"The network {name} is not external, so it cannot lead to a cluster. Use another name.")
+    external = resources.external_networks
+    network = find_one(external, name, "external network") or {}
     if not network:
+        if find_one(resources.networks, name, "network"):
+            raise InputError(f"The network {name} is not external, so it cannot lead to a cluster. Use another name.")
+        check_new_name(name, "network")
         if subnet is None:
-            external = [found for found in resources.networks if found["router:external"]]
             raise InputError(f"{not_found('external network', name, external)} To create it, give its cidr.")
         provider = {
             "provider:network_type": "flat",
@@ -102,24 +106,33 @@ def _subnet(network: str, wanted: Params) -> Json:
     except ValueError as error:
         raise InputError(f"An address of the network {network} is wrong: {error}.") from error
     for key, address in addresses.items():
-        if address not in cidr:
-            raise InputError(f"network.{key} is {address}, which is outside {cidr}.")
+        # Neutron keeps the first address for the network itself and, in IPv4, the last for broadcasts.
+        ends = (cidr.network_address, cidr.broadcast_address) if cidr.version == 4 else ()
+        if address not in cidr or address in ends:
+            raise InputError(f"network.{key} is {address}, which is outside {cidr} or not a host's address.")
     subnet: Json = {"name": f"{network}-subnet", "cidr": str(cidr), "ip_version": cidr.version, "enable_dhcp": False}
     if "gateway_ip" in addresses:
-        subnet["gateway_ip"] = str(addresses.pop("gateway_ip"))
+        subnet["gateway_ip"] = str(addresses["gateway_ip"])
+    gateway = addresses.pop("gateway_ip", cidr.network_address + (cidr.version == 4))
     if len(addresses) == 1:
         raise InputError("Give both network.allocation_pool_start and network.allocation_pool_end, or neither.")
     if addresses:
-        subnet["allocation_pools"] = [{key.rpartition("_")[2]: str(address) for key, address in addresses.items()}]
+        start, end = addresses.values()
+        if int(start) > int(end) or int(start) <= int(gateway) <= int(end):
+            raise InputError(f"The pool from {start} to {end} must go upward, and leave out the gateway {gateway}.")
+        subnet["allocation_pools"] = [{"start": str(start), "end": str(end)}]
     return subnet
 
 
 def _image(resources: Resources, wanted: Params, request: Request) -> Iterator[Addition]:
     name = values.name(wanted["name"], "image.name")
     existing = find_one(resources.images(name), name, "image")
-    if existing and not (existing["status"] == "queued" and wanted["file"]):  # queued: an upload was cut short
+    cut_short = existing and existing["status"] == "queued" and existing["owner"] == resources.project_id
+    if existing and not (cut_short and wanted["file"]):
         resolve(resources, "image_id", name)
         return
+    if existing is None:
+        check_new_name(name, "image")
     if not wanted["file"]:
         raise InputError(f"{not_found('image', name)} To create it, give a file.")
     file = Path(wanted["file"])
@@ -128,11 +141,16 @@ def _image(resources: Resources, wanted: Params, request: Request) -> Iterator[A
         formats = {}
     else:
         formats = {"disk_format": _disk_format(file), "container_format": "bare"}
-    fields = {**(read_labels(wanted["properties"]) or {}), "name": name, "os_distro": values.word(wanted["os_distro"])}
+    fields = {**(read_labels(wanted["properties"]) or {}), "os_distro": values.word(wanted["os_distro"]), **formats}
+    if existing and (others := [key for key, value in fields.items() if existing.get(key) != value]):
+        raise InputError(
+            f"The image {name} waits for its content, but has another {' and '.join(others)} than the task. "
+            "Delete it, or use another name."
+        )
 
     def upload() -> None:
         with file.open("rb") as content:
-            resources.upload_image(existing or resources.create_image(fields | formats), content)
+            resources.upload_image(existing or resources.create_image(fields | {"name": name}), content)
 
     yield Addition("image", name, upload)
 

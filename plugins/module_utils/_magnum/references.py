@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from .._core.errors import InputError
-from .._openstack.cloud import Json
+from .._openstack.ids import UUID, is_id
 from .._openstack.magnum import Magnum
 from .._openstack.resources import Resources
+from .._openstack.service import Json
 
 # Magnum's field: what it refers to
 KINDS = {
@@ -29,7 +30,7 @@ def identifier(record: Json) -> str:
 def find_one(records: Iterable[Json], reference: str, kind: str) -> Json | None:
     named = []
     for record in records:
-        if identifier(record) == reference:
+        if is_id(reference, identifier(record)):
             return record
         if record["name"] == reference:
             named.append(record)
@@ -45,19 +46,21 @@ def not_found(kind: str, reference: str, records: Iterable[Json] = ()) -> InputE
     return InputError(f"This project has no {kind} {reference!r}.{choices}")
 
 
+def within_reach(records: Iterable[Json], project_id: str, reference: str) -> list[Json]:
+    """An administrator sees every project's clusters and templates. Only an ID may lead to another project's."""
+    return [found for found in records if found["project_id"] == project_id or is_id(reference, found["uuid"])]
+
+
 def find_cluster(magnum: Magnum, reference: str) -> Json | None:
-    """An administrator sees every project's clusters. A name must never lead to another project's."""
-    ours = (
-        found for found in magnum.clusters() if found["project_id"] == magnum.project_id or found["uuid"] == reference
-    )
-    return find_one(ours, reference, "cluster")
+    return find_one(within_reach(magnum.clusters(), magnum.project_id, reference), reference, "cluster")
 
 
 def find_template(magnum: Magnum, reference: str) -> Json | None:
     """The project's own comes before another project's public one."""
+    if UUID.fullmatch(reference) and (by_id := magnum.template(reference.lower())):
+        return by_id
     templates = magnum.templates()
-    ours = (found for found in templates if found["project_id"] == magnum.project_id or found["uuid"] == reference)
-    public = (found for found in templates if found["public"])
+    ours, public = within_reach(templates, magnum.project_id, reference), (one for one in templates if one["public"])
     return find_one(ours, reference, "template") or find_one(public, reference, "template")
 
 
@@ -114,7 +117,7 @@ def _candidates(resources: Resources, kind: str, reference: str) -> list[Json]:
         case "flavor":
             return resources.flavors
         case "external network":
-            return [network for network in resources.networks if network["router:external"]]
+            return resources.external_networks
         case "network":
             return resources.networks
         case "subnet":

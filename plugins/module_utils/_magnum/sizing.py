@@ -8,7 +8,7 @@ from typing import Any
 from .._core import values
 from .._core.errors import InputError
 from .._core.runner import ArgumentSpec, Params
-from .._openstack.cloud import Json
+from .._openstack.service import Json
 
 
 def size_options() -> ArgumentSpec:
@@ -16,6 +16,7 @@ def size_options() -> ArgumentSpec:
         "node_count": {"type": "int"},
         "min_node_count": {"type": "int"},
         "max_node_count": {"type": "int"},
+        "shrink": {"type": "bool", "default": True},
         "labels": {"type": "raw"},
         "merge_labels": {"type": "bool", "default": True},
     }
@@ -42,11 +43,13 @@ class WantedSize:
     node_count: int | None = None
     min_node_count: int | None = None
     max_node_count: int | None = None
+    shrink: bool = True
 
     @classmethod
     def read(cls, params: Params) -> WantedSize:
         names = ("node_count", "min_node_count", "max_node_count")
-        wanted = cls(*(None if params[name] is None else values.count(params[name], name) for name in names))
+        count, least, most = (None if params[name] is None else values.count(params[name], name) for name in names)
+        wanted = cls(count, least, most, params["shrink"])
         wanted.initial()
         return wanted
 
@@ -59,9 +62,14 @@ class WantedSize:
         least = now.min_node_count if self.min_node_count is None else self.min_node_count
         most = now.max_node_count if self.max_node_count is None else self.max_node_count or None
         size = Size(now.node_count, least, most)
-        if most or scaled_by_driver or self.node_count is None:
-            return _checked(replace(size, node_count=size.clamped()))
-        return _checked(replace(size, node_count=self.node_count))
+        count = size.clamped() if most or scaled_by_driver or self.node_count is None else self.node_count
+        size = _checked(replace(size, node_count=count))
+        if count < now.node_count and not self.shrink:
+            raise InputError(
+                f"The node group has {now.node_count} nodes, and a size of {count} would delete the rest. Allow "
+                f"{now.node_count}, or shrink it first with magnum_nodegroup and shrink: true."
+            )
+        return size
 
 
 def next_step(now: Size, target: Size) -> dict[str, Any]:

@@ -6,22 +6,19 @@ from .._core import values
 from .._core.errors import InputError, ServiceError
 from .._core.runner import ArgumentSpec, Outcome, Request
 from .._core.writing import carry_out
-from .._openstack.cloud import Cloud, Json
-from .._openstack.ids import check_new_name
+from .._openstack.cloud import Cloud
+from .._openstack.ids import check_new_name, is_id
 from .._openstack.magnum import Magnum
 from .._openstack.resources import Resources
-from .fields import describe_changes, flag, read_fields, show, without_unset
+from .._openstack.service import Json
+from .fields import LAYOUT_OPTIONS, describe_changes, field_of, flag, read_fields, show, without_unset
 from .labels import comparable, read_labels
 from .references import changed_fields, check_references, find_template, resolve, without_keypair
 
 _TEXT = (
     "coe",
     "image_id",
-    "flavor_id",
-    "master_flavor_id",
     "external_network_id",
-    "fixed_network",
-    "fixed_subnet",
     "keypair_id",
     "dns_nameserver",
     "network_driver",
@@ -33,13 +30,13 @@ _TEXT = (
     "no_proxy",
     "insecure_registry",
 )
-_FLAGS = ("floating_ip_enabled", "master_lb_enabled", "registry_enabled", "tls_disabled", "public", "hidden")
+_FLAGS = ("registry_enabled", "tls_disabled", "public", "hidden")
 FIELD_OPTIONS: ArgumentSpec = {
     **{name: {} for name in _TEXT},
     **{name: option for field in _FLAGS for name, option in flag(field).items()},
-    "docker_volume_size": {"type": "int"},
+    **LAYOUT_OPTIONS,
 }
-_CARRIED_OVER = (*_TEXT, *_FLAGS, "docker_volume_size", "labels", "name", "apiserver_port", "tags", "driver")
+_CARRIED_OVER = (*map(field_of, FIELD_OPTIONS), "labels", "name", "apiserver_port", "tags", "driver")
 _IN_USE = "is referenced by"
 
 
@@ -50,7 +47,7 @@ def ensure_template(request: Request) -> Outcome:
     cloud = Cloud(request.params)
     magnum, resources = Magnum(cloud), Resources(cloud)
     existing = find_template(magnum, name)
-    foreign = existing is not None and existing["project_id"] != cloud.project_id and existing["uuid"] != name
+    foreign = existing is not None and existing["project_id"] != cloud.project_id and not is_id(name, existing["uuid"])
 
     if request.params["state"] == "absent":
         return _delete(request, magnum, None if foreign else existing)
@@ -80,10 +77,8 @@ def ensure_template(request: Request) -> Outcome:
 
 def _driver_changes(existing: Json, image: Json) -> Json:
     """Magnum reads these from the image only when it creates a template."""
-    if image["os_distro"] == existing["cluster_distro"] and image.get("magnum_driver") in (
-        None,
-        existing.get("driver"),
-    ):
+    same_driver = image.get("magnum_driver") in (None, existing.get("driver"))
+    if image["os_distro"] == existing["cluster_distro"] and same_driver:
         return {}
     derived = {"cluster_distro": image["os_distro"], "driver": image.get("magnum_driver")}
     return {field: value for field, value in derived.items() if existing.get(field) != value}
@@ -109,7 +104,7 @@ def _change(request: Request, magnum: Magnum, existing: Json, changes: Json) -> 
             f"{describe_changes(changes, existing)}. Use another name, or set replace: true to rename this one to "
             f"{_retired_name(existing)} and create a new one."
         )
-    if existing["uuid"] == values.text(request.params["name"]):
+    if is_id(values.text(request.params["name"]), existing["uuid"]):
         raise InputError("replace needs the template's name: its ID would go on leading to the old one.")
     successor = without_unset({field: (existing | changes).get(field) for field in _CARRIED_OVER})
     return _outcome(existing, successor) if request.check_mode else _replace(magnum, existing, successor)

@@ -12,10 +12,10 @@ from collections.abc import Callable
 from .._core import values
 from .._core.errors import NodetideError, ServiceError
 from .._core.runner import Params
-from .._openstack.cloud import Json
 from .._openstack.magnum import Magnum
+from .._openstack.service import Json
 from .drivers import scaled_by_driver
-from .failures import check_usable, explain, failed
+from .failures import check_usable, explain, failed, undone
 from .sizing import Size, WantedSize, next_step
 
 Read = Callable[[], Json | None]
@@ -68,9 +68,16 @@ class Work:
         latest = self._poll(kind, before, read, over)
         if latest is None:
             raise NodetideError(f"The {kind} {before['name']} was deleted meanwhile.")
-        if failed(latest):
+        if failed(latest) or undone(latest):
             raise NodetideError(explain(kind, latest))
         return latest
+
+    def delete(self, kind: str, record: Json, read: Read, send: Callable[[Json], None]) -> None:
+        if not leaving(record):
+            send(record)
+            self.changed = True
+        if self.wait:
+            self.finish_deletion(kind, record, read)
 
     def finish_deletion(self, kind: str, before: Json, read: Read) -> None:
         """DELETE_COMPLETE is not the end: until the record goes, it keeps its name and its template in use."""
@@ -96,8 +103,8 @@ class Work:
         def target(of: Json) -> Size:
             return wanted.target(Size.of(of), scaled_by_driver(cluster, of))
 
-        # A group can be complete before its cluster. Until that is too, Magnum accepts a resize and then drops it.
-        if cluster["status"] == "CREATE_IN_PROGRESS" and Size.of(group) != target(group):
+        # A group can be complete before its cluster. Unless that is in an update, Magnum accepts a resize and drops it.
+        if busy(cluster) and cluster["status"] != "UPDATE_IN_PROGRESS" and Size.of(group) != target(group):
             cluster = self.idle("cluster", cluster, lambda: self.magnum.cluster(group["cluster_id"]))
             check_usable("cluster", cluster)
             group = read() or group
@@ -143,4 +150,4 @@ class Work:
 
 
 def _newly_failed(before: Json, seen: Json) -> bool:
-    return failed(seen) and any(before.get(key) != seen[key] for key in ("status", "updated_at"))
+    return (failed(seen) or undone(seen)) and any(before.get(key) != seen[key] for key in ("status", "updated_at"))

@@ -8,9 +8,10 @@ from .._core import values
 from .._core.errors import InputError
 from .._core.runner import Outcome, Params, Request
 from .._core.writing import carry_out
-from .._openstack.cloud import Cloud, Json
-from .._openstack.ids import check_new_name
+from .._openstack.cloud import Cloud
+from .._openstack.ids import check_new_name, is_id
 from .._openstack.nova import Nova, ServerGroup, Version, dotted
+from .._openstack.service import Json
 from .policies import POLICIES, check_rules, choose_policy, read_rules
 
 
@@ -36,7 +37,7 @@ def read_wanted(params: Params) -> Wanted:
 
 
 def find(groups: list[ServerGroup], name: str) -> ServerGroup | None:
-    matches = [group for group in groups if name in (group.id, group.name)]
+    matches = [group for group in groups if name == group.name or is_id(name, group.id)]
     if len(matches) > 1:
         listed = ", ".join(f"{group.id} ({group.policy}, {len(group.members)} members)" for group in matches)
         raise InputError(f"{len(matches)} server groups are named {name}: {listed}. Give the ID as name.")
@@ -54,12 +55,14 @@ def plan(wanted: Wanted, existing: ServerGroup | None, newest: Version) -> Serve
             return existing
         if existing is None:
             check_new_name(wanted.name, "server group")
-        target = ServerGroup(None, existing.name if existing else wanted.name, policy, wanted.rules or {}, [])
+        target = ServerGroup(None, wanted.name, policy, wanted.rules or {}, [])
         if existing and not wanted.replace:
             raise InputError(
                 f"The server group {existing.name} has the policy {_describe(existing)}, not {_describe(target)}, and "
                 "Nova cannot change that. Set replace: true to delete it and create it anew, or use another name."
             )
+        if existing and existing.name != wanted.name:
+            raise InputError("replace needs the server group's name: its ID would lead to nothing afterwards.")
     if existing and existing.members and not wanted.force:
         raise InputError(
             f"The server group {existing.name} has members ({', '.join(existing.members)}), and servers cannot join "

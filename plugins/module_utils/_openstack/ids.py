@@ -6,7 +6,12 @@ import re
 
 from .._core.errors import InputError
 
-UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+
+
+def is_id(reference: str, identifier: str | None) -> bool:
+    """The services give out UUIDs in lower case, and people may paste them in capitals."""
+    return identifier in (reference, reference.lower() if UUID.fullmatch(reference) else reference)
 
 
 def check_new_name(name: str, kind: str) -> None:

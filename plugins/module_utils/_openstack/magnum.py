@@ -7,7 +7,8 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from .._core.errors import ServiceError
-from .cloud import Cloud, Json
+from .cloud import Cloud
+from .service import Json
 
 Reply = TypeVar("Reply")
 
@@ -18,6 +19,11 @@ _CURES = {
     "flavor None": "Give both flavor_id and master_flavor_id.",
     "Cluster type (": "No driver of this Magnum claims the image's os_distro: use an image that its operator offers.",
 }
+
+
+def why_unavailable(cloud: Cloud) -> str:
+    """Empty on a cloud that has Magnum."""
+    return "" if cloud.endpoint(SERVICE_TYPE) else cloud.why_missing("Magnum", SERVICE_TYPE)
 
 
 class Magnum:
@@ -41,7 +47,7 @@ class Magnum:
         return self._write("PATCH", f"/clustertemplates/{template['uuid']}", doing, _patch(changes))
 
     def delete_template(self, template: Json) -> None:
-        self._write("DELETE", f"/clustertemplates/{template['uuid']}", f"delete the template {template['name']}")
+        self._api.delete(f"/clustertemplates/{template['uuid']}", f"delete the template {template['name']}")
 
     def clusters(self) -> list[Json]:
         """Those of other projects too, if we are an administrator."""
@@ -54,7 +60,7 @@ class Magnum:
         return str(self._write("POST", "/clusters", f"create the cluster {fields['name']}", fields)["uuid"])
 
     def delete_cluster(self, cluster: Json) -> None:
-        self._write("DELETE", f"/clusters/{cluster['uuid']}", f"delete the cluster {cluster['name']}")
+        self._api.delete(f"/clusters/{cluster['uuid']}", f"delete the cluster {cluster['name']}")
 
     def upgrade(self, group: Json, template_id: str) -> None:
         body = {"cluster_template": template_id, "max_batch_size": 1, "nodegroup": group["uuid"]}
@@ -83,6 +89,7 @@ class Magnum:
         self._write("PATCH", _nodegroup_path(group), f"change the node group {group['name']}", _patch(changes))
 
     def delete_nodegroup(self, group: Json) -> None:
+        """A 404 is no deletion done here: an administrator gets one for a group of another project that lives on."""
         self._write("DELETE", _nodegroup_path(group), f"delete the node group {group['name']}")
 
     def cluster_quota(self) -> int | None:

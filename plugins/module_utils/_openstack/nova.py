@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from urllib.parse import quote
 
 from .._core.sdk import import_sdk
-from .cloud import Cloud, Json, Service
+from .cloud import Cloud
+from .service import Json, Service, reaching
 
 Version = tuple[int, int]
 
@@ -32,7 +33,7 @@ class Nova:
         registered = cloud.required_endpoint("Nova", "compute")
         # Asking for 2.1 leads from a legacy /v2 entry, which ignores microversions, to the same server's /v2.1.
         entry = import_sdk("keystoneauth1.discover", "openstacksdk").EndpointData(catalog_url=registered)
-        with cloud.reaching("Nova", registered):
+        with reaching("Nova", registered):
             found = entry.get_versioned_data(
                 cloud.session, project_id=cloud.project_id, min_version="2.1", max_version="2.latest"
             )
@@ -40,14 +41,16 @@ class Nova:
         self.oldest: Version = found.min_microversion or (2, 1)
         self.newest: Version = found.max_microversion or (2, 1)
         self._version = min(self.newest, POLICY_RULES)
-        self._api = Service(cloud, "Nova", self.url, {"X-OpenStack-Nova-API-Version": dotted(self._version)})
+        self._api = Service(cloud.session, "Nova", self.url, {"X-OpenStack-Nova-API-Version": dotted(self._version)})
 
     def server_groups(self) -> list[ServerGroup]:
-        # This list has no link to a next page, and the operator sets the page size: read until a page is empty.
-        groups: list[ServerGroup] = []
-        while page := self._api.get("/os-server-groups", "list server groups", offset=len(groups))["server_groups"]:
-            groups += map(_server_group, page)
-        return groups
+        # This list has no link to a next page, and the operator sets the page size: read until a page adds nothing.
+        found: dict[str, Json] = {}
+        while True:
+            page = self._api.get("/os-server-groups", "list server groups", offset=len(found))["server_groups"]
+            if all(record["id"] in found for record in page):
+                return [_server_group(record) for record in found.values()]
+            found |= {record["id"]: record for record in page}
 
     def create_server_group(self, group: ServerGroup) -> ServerGroup:
         body: Json = {"policy": group.policy} if self._version >= POLICY_RULES else {"policies": [group.policy]}
@@ -57,7 +60,7 @@ class Nova:
         return replace(group, id=reply["server_group"]["id"])
 
     def delete_server_group(self, group: ServerGroup) -> None:
-        self._api.write("DELETE", f"/os-server-groups/{group.id}", f"delete the server group {group.name}")
+        self._api.delete(f"/os-server-groups/{group.id}", f"delete the server group {group.name}")
 
     def flavors(self) -> list[Json]:
         return self._api.items("/flavors/detail", "flavors")

@@ -1,4 +1,4 @@
-"""The connection options of openstack.cloud, documented in the doc fragment `openstack`."""
+"""The options that the OpenStack modules share, documented in the doc fragment `openstack`."""
 
 from __future__ import annotations
 
@@ -18,6 +18,10 @@ def openstack_options() -> ArgumentSpec:
         "interface": {"choices": ["public", "internal", "admin"], "aliases": ["endpoint_type"]},
         "api_timeout": {"type": "int"},
     }
+
+
+def state_options() -> ArgumentSpec:
+    return {"name": {"required": True}, "state": {"choices": ["present", "absent"], "default": "present"}}
 
 
 def wait_options(timeout: int = 180) -> ArgumentSpec:

@@ -5,14 +5,16 @@ from __future__ import annotations
 from functools import cached_property
 from typing import IO
 
-from .cloud import Cloud, Json, Service
+from .cloud import Cloud
 from .ids import UUID
 from .nova import Nova
+from .service import Json, Service
 
 
 class Resources:
     def __init__(self, cloud: Cloud) -> None:
         self._cloud = cloud
+        self.project_id = cloud.project_id
 
     @cached_property
     def nova(self) -> Nova:
@@ -26,13 +28,17 @@ class Resources:
     def networks(self) -> list[Json]:
         return self._neutron.items("/networks", "networks", fields=["id", "name", "router:external", "subnets"])
 
+    @property
+    def external_networks(self) -> list[Json]:
+        return [network for network in self.networks if network["router:external"]]
+
     @cached_property
     def subnets(self) -> list[Json]:
         return self._neutron.items("/subnets", "subnets", fields=["id", "name"])
 
     def images(self, reference: str) -> list[Json]:
         """The images with that name or ID. A cloud may have thousands, so they are not all listed."""
-        if UUID.fullmatch(reference) and (image := self._glance.find(f"/images/{reference}", "show the image")):
+        if UUID.fullmatch(reference) and (image := self._glance.find(f"/images/{reference.lower()}", "show the image")):
             return [image]
         # Glance would take the start of a name such as "kube:1.31" for an operator.
         return self._glance.items("/images", "images", name=f"eq:{reference}" if ":" in reference else reference)

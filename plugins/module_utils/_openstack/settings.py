@@ -13,6 +13,7 @@ from .._core.errors import InputError
 from .._core.runner import Params
 from .._core.sdk import import_sdk
 from .._core.writing import MOST_SETTINGS_BYTES, why_unreadable
+from .service import keystoneauth_errors
 
 _SDK_NAMES = {
     "auth": "auth",
@@ -52,10 +53,7 @@ def load_settings(params: Params) -> Any:
         settings = config.get_one(name, **given)
     except InputError:
         raise
-    except (
-        sdk.exceptions.SDKException,
-        import_sdk("keystoneauth1.exceptions", "openstacksdk").ClientException,
-    ) as error:
+    except (sdk.exceptions.SDKException, keystoneauth_errors().ClientException) as error:
         raise InputError(f"Cannot use the OpenStack settings: {str(error).rstrip('.')}. {_HOW_TO_CONNECT}") from error
     except Exception as error:  # the loader lets through whatever a malformed file makes it raise
         raise InputError(f"The OpenStack settings are malformed: {why_unreadable(error, 'clouds.yaml')}.") from error

@@ -48,7 +48,7 @@
         provider: magnum
         cluster_name: "{{ __cloud_in_a_box_name }}"
         kubernetes: "{{ __cloud_in_a_box_kubernetes }}"
-      when: "'auto_scaling_enabled' not in cloud_in_a_box_cluster.cluster.labels"
+      when: cloud_in_a_box_cluster.cluster.labels.auto_scaling_enabled | default('') | trim | lower not in __cloud_in_a_box_true
 
     - name: Ask the doctor
       nodetide.autoscale.openstack_doctor_info:

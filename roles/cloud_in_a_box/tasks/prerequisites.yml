@@ -19,8 +19,6 @@
 
 - name: Add the image, flavors, network and key pair
   nodetide.autoscale.magnum_prerequisites:
-    cloud: "{{ cloud_in_a_box_cloud or omit }}"
-    region_name: "{{ cloud_in_a_box_region_name or omit }}"
     image:
       name: "{{ __cloud_in_a_box_image }}"
       file: "{{ __cloud_in_a_box_image_file or omit }}"

@@ -26,3 +26,5 @@ __cloud_in_a_box_labels:
   kube_tag: "{{ __cloud_in_a_box_version }}"
   server_group_policies: "{{ cloud_in_a_box_server_group_policy }}"
 __cloud_in_a_box_kubeconfig: "{{ (cloud_in_a_box_kubeconfig or '~/.kube/' ~ __cloud_in_a_box_name ~ '.yaml') | expanduser }}"
+# What Magnum reads as true in a label.
+__cloud_in_a_box_true: ["1", "t", "true", "on", "y", "yes"]

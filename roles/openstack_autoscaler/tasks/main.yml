@@ -1,4 +1,11 @@
 ---
+- name: Require a maximum for each group
+  ansible.builtin.assert:
+    that: item.name is defined and item.max_size | default(0) | int > 0
+    fail_msg: Give each group a name and a max_size of 1 or more, as in -e max_size=5.
+    quiet: true
+  loop: "{{ openstack_autoscaler_node_groups }}"
+
 - name: Find out what made the cluster
   nodetide.autoscale.openstack_doctor_info:
     cloud: "{{ openstack_autoscaler_cloud or omit }}"
@@ -30,6 +37,7 @@
     min_node_count: "{{ item.min_size | default(1) }}"
     max_node_count: "{{ item.max_size }}"
     create: false
+    shrink: false
   loop: "{{ openstack_autoscaler_node_groups }}"
   when: openstack_autoscaler_route.name in ['magnum', 'driver']
 

@@ -26,6 +26,30 @@ def test_an_unknown_cloud_or_region_gets_the_known_ones(tenant, refused):
     assert "in region Mars. It has one in: LegacyUrl (public)" in message
 
 
+def test_no_region_is_guessed_among_several(tenant, refused):
+    message = refused("nova_server_group", auth=tenant.auth, cloud=None, state="absent", name="a")
+    assert "Set region_name to one of: LegacyUrl, NoMagnum, Nova214" in message
+    one_magnum_for_all = run_module("magnum_cluster", auth=tenant.auth, state="absent", name="a")
+    assert not one_magnum_for_all["failed"], one_magnum_for_all
+
+
+def test_an_endpoint_override_may_name_the_project(openstack, tenant):
+    cloud = {"auth": tenant.auth, "compute_endpoint_override": f"{openstack.url('nova')}/v2.1/%(project_id)s"}
+    assert run_module("nova_server_group", cloud=cloud, **TASK)["changed"]
+
+
+def test_keystones_other_refusals_are_told_from_a_wrong_password(openstack, tenant, refused):
+    def log_in(auth):
+        return refused("nova_server_group", cloud={"auth": auth, "region_name": "RegionOne"}, **TASK)
+
+    auth = tenant.trust(openstack.admin) | {"user_id": tenant.user_id}
+    assert "is another user's" in log_in(auth)
+    assert "trust has not expired or been deleted" in log_in(auth | {"trust_id": "0" * 32})
+    options = {"multi_factor_auth_enabled": True, "multi_factor_auth_rules": [["password", "application_credential"]]}
+    openstack.admin.call("keystone", "PATCH", f"/users/{tenant.user_id}", {"user": {"options": options}})
+    assert "needs a second factor" in log_in(tenant.auth)
+
+
 def test_a_keystone_that_is_down_is_named(openstack, tenant, refused):
     url = openstack.url("cluster-api")  # the sandbox holds this port, and listens to nothing on it
     assert f"Keystone does not answer at {url}" in refused("nova_server_group", auth={"auth_url": url}, **TASK)
@@ -84,6 +108,7 @@ def test_lists_are_read_to_their_end(tenant, service, path, key):
     for name in "ab" if key == "clustertemplates" else ():
         tenant.add_template(name)
     api = Cloud(defaultdict(lambda: None, cloud="modern")).service(*service)
-    whole, paged = (sorted(found["name"] for found in api.items(path, key, **query)) for query in ({}, {"limit": 1}))
+    fields = {"fields": ["id", "name"]} if key == "networks" else {}
+    whole, paged = (sorted(one["name"] for one in api.items(path, key, **fields, **q)) for q in ({}, {"limit": 1}))
     assert paged == whole
     assert len(whole) > 1

@@ -2,6 +2,8 @@
 
 import pytest
 import urllib3
+from ansible_collections.nodetide.autoscale.plugins.module_utils._core.errors import ServiceError
+from ansible_collections.nodetide.autoscale.plugins.module_utils._openstack.magnum import Magnum
 
 from tests.support.openstack import CLOUDS, add_autoscaler, add_cluster_api, add_machine_deployment, paste, wait_for
 from tests.support.running import run_module, run_tool
@@ -144,6 +146,18 @@ def test_quotas_and_hosts_against_the_groups_maximum(openstack, tenant, diagnose
     assert "policy_needs_more_hosts" not in diagnose(compute_hosts=3)
     unchecked = [found["subject"] for found in run_module("openstack_doctor_info", cloud="modern")["findings"]]
     assert "Host count, for the hard anti-affinity of Server group apart" in unchecked
+
+
+def test_node_groups_that_cannot_be_read_are_not_called_missing(tenant, kube, diagnose, monkeypatch):
+    def denied(magnum, cluster_id):
+        raise ServiceError("Magnum refused to list its nodegroups.", status=403, denied=True)
+
+    tenant.add_cluster()
+    add_autoscaler(kube, "--cloud-provider=magnum", "--cluster-name=prod")
+    monkeypatch.setattr(Magnum, "nodegroup_summaries", denied)
+    findings = diagnose()
+    assert "not_checked" in findings
+    assert "nodegroup_maximum_missing" not in findings
 
 
 def test_an_administrator_need_not_give_the_host_count(log_in, diagnose):

@@ -5,7 +5,7 @@ import pytest
 import yaml
 from cryptography import x509
 
-from tests.support.openstack import MAGNUM_CLOUDS, TEMPLATE
+from tests.support.openstack import MAGNUM_CLOUDS, ONE_HOST, TEMPLATE
 from tests.support.running import run_module
 
 pytestmark = pytest.mark.xdist_group("openstack")
@@ -41,7 +41,7 @@ def test_a_cloud_with_no_magnum_says_so(tenant, refused, module, task):
     assert "This cloud has no Magnum" in refused(module, cloud="no-magnum", **task)
 
 
-def test_the_autoscalers_count_is_never_undone(openstack, tenant, converge):
+def test_the_autoscalers_count_is_never_undone(tenant, converge, refused):
     tenant.add_cluster()
     task = {"name": "prod", "node_count": 1, "min_node_count": 1, "max_node_count": 5}
     converge(CLUSTER, **task)
@@ -53,6 +53,7 @@ def test_the_autoscalers_count_is_never_undone(openstack, tenant, converge):
     assert "keeps its 4 nodes" in unbounded["warnings"][0]
     converge(CLUSTER, **task | {"max_node_count": 8})
     assert size(tenant.nodegroup("prod")) == (1, 4, 8)
+    assert "has 4 nodes, and a size of 3" in refused(CLUSTER, **task | {"max_node_count": 3, "shrink": False})
 
 
 def test_a_group_moves_outside_its_bounds(tenant, converge):
@@ -69,11 +70,40 @@ def test_a_group_moves_outside_its_bounds(tenant, converge):
 
 
 def test_a_cluster_is_resized_and_upgraded_in_place(tenant, converge):
-    old = tenant.add_cluster()
-    new = tenant.add_template("next", labels={"kube_tag": "v1.32.0"})
-    converge(CLUSTER, name="prod", cluster_template_id="next", node_count=3)
+    old = tenant.add_cluster(image="kube-capi", labels=ONE_HOST, master_lb_enabled=True)
+    new = tenant.add_template("next", image_id="kube-capi", labels={"kube_tag": "v1.32.0"})
+    assert (
+        "Magnum refused to resize default-master"
+        in run_module(CLUSTER, cloud="modern", name="prod", master_count=2)["msg"]
+    )
+    converge(CLUSTER, name=old["uuid"].upper(), cluster_template_id="next", node_count=2, master_count=3)
     (now,) = tenant.clusters()
-    assert (now["uuid"], now["cluster_template_id"], now["node_count"]) == (old["uuid"], new["uuid"], 3)
+    assert (now["uuid"], now["cluster_template_id"], now["status"]) == (old["uuid"], new["uuid"], "UPDATE_COMPLETE")
+    assert (now["master_count"], now["node_count"]) == (3, 2)
+
+
+def test_the_heat_driver_refuses_more_masters_and_upgrades(tenant):
+    tenant.add_cluster(master_lb_enabled=True)
+    tenant.add_template("next")
+    for change in ({"master_count": 3}, {"cluster_template_id": "next"}):
+        result = run_module(CLUSTER, cloud="modern", name="prod", node_count=2, **change)
+        assert (result["failed"], result["changed"]) == (True, False)
+        assert "not supported" in result["msg"]
+    assert tenant.clusters()[0]["status"] == "CREATE_COMPLETE"
+
+
+def test_bounds_that_heats_own_autoscaler_ignores_get_a_warning(tenant):
+    tenant.add_cluster(labels={"auto_scaling_enabled": "true"})
+    for name, warning in (("default-worker", "took its bounds from labels"), ("pool", "serves only default-worker")):
+        result = run_module(GROUP, cloud="modern", cluster="prod", name=name, max_node_count=5)
+        assert warning in result["warnings"][0]
+
+
+def test_a_hidden_template_serves_by_its_id(openstack, tenant):
+    hidden = openstack.admin.add_template("retired", public=True, hidden=True)["uuid"]
+    result = run_module(CLUSTER, cloud="modern", name="prod", cluster_template_id=hidden, check_mode=True)
+    openstack.admin.call("magnum", "DELETE", f"/clustertemplates/{hidden}")
+    assert (result["cluster"]["cluster_template_id"], result["warnings"]) == (hidden, [])
 
 
 def test_what_magnum_cannot_change_is_refused_whole(tenant, refused):
@@ -86,11 +116,15 @@ def test_what_magnum_cannot_change_is_refused_whole(tenant, refused):
     assert "no flavor 'nope'" in refused(CLUSTER, name="new", cluster_template_id="prod-template", flavor_id="nope")
     assert "no template 'nope'. It has: prod-template" in refused(CLUSTER, name="new", cluster_template_id="nope")
     assert "no cluster 'nope'" in refused(GROUP, cluster="nope", name="new")
+    for name in ("prod", "new"):
+        assert "need a load balancer" in refused(
+            CLUSTER, name=name, cluster_template_id="prod-template", master_count=3
+        )
     assert "Start with a letter" in refused(CLUSTER, name="my cluster", cluster_template_id="prod-template")
 
 
 def test_a_cluster_api_driver_gets_the_label_that_makes_bounds_count(tenant):
-    tenant.add_template(image_id="kube-capi", labels={"server_group_policies": "affinity"})
+    tenant.add_template(image_id="kube-capi", labels=ONE_HOST)
     result = run_module(CLUSTER, cloud="modern", name="prod", cluster_template_id="k8s", max_node_count=4)
     assert result["cluster"]["labels"] == {"server_group_policies": "affinity", "auto_scaling_enabled": "true"}
 
@@ -167,8 +201,13 @@ def test_a_kubeconfig_is_private_reused_and_renewed(tenant, converge, refused, t
     path.write_text(first.replace(user["client-key-data"], "AAAA"))
     converge(KUBECONFIG, **task)
 
-    path.write_text(
-        "clusters: [{name: prod, cluster: {server: a}}, {name: other, cluster: {server: b}}]\nusers: [{}]\n"
-    )
-    assert "would be lost" in refused(KUBECONFIG, **task)
+    path.write_text(first.replace(cluster["api_address"], "https://the-cluster-before.example"))
+    assert run_module(KUBECONFIG, cloud="modern", **task)["changed"]
+
+    namesake = first.replace(cluster["api_address"], "https://kubeadm.example").replace("prod-admin", "admin")
+    single_sign_on = yaml.safe_load(first) | {"users": [{"name": "prod-admin", "user": {"exec": {"command": "oidc"}}}]}
+    merged = "clusters: [{name: prod, cluster: {server: a}}, {name: other, cluster: {server: b}}]\nusers: [{}]\n"
+    for other in (namesake, yaml.safe_dump(single_sign_on), merged):
+        path.write_text(other)
+        assert "would be lost" in refused(KUBECONFIG, **task)
     converge(KUBECONFIG, force=True, **task)

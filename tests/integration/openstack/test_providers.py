@@ -3,12 +3,20 @@ import json
 
 import pytest
 
-from tests.support.openstack import PASSWORD, add_autoscaler, add_cluster_api, add_machine_deployment, wait_for
+from tests.support.openstack import (
+    ONE_HOST,
+    PASSWORD,
+    add_autoscaler,
+    add_cluster_api,
+    add_machine_deployment,
+    wait_for,
+)
 from tests.support.running import run_module
 
 pytestmark = pytest.mark.xdist_group("openstack")
 MODULE = "cluster_autoscaler"
 DEPLOYMENT = "/apis/apps/v1/namespaces/kube-system/deployments/cluster-autoscaler"
+SECRET = "/api/v1/namespaces/kube-system/secrets/cluster-autoscaler-cloud-config"
 SIZE = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-"
 CAPACITY = "capacity.cluster-autoscaler.kubernetes.io/"
 
@@ -22,12 +30,11 @@ def test_o1_provider_magnum_is_refused_before_anything_is_deployed(tenant, kube,
     assert "This cloud has no Magnum" in message
     assert "use provider clusterapi; or have the operator add Magnum" in message
 
-    tenant.add_cluster("heat")
-    tenant.add_cluster(
-        "capi", "kube-capi", labels={"server_group_policies": "affinity", "auto_scaling_enabled": "true"}
-    )
+    heat = tenant.add_cluster("heat")
+    tenant.add_cluster("capi", "kube-capi", labels=ONE_HOST | {"auto_scaling_enabled": "true"})
     assert "a second one would fight it" in refused(MODULE, provider="magnum", cluster_name="capi")
     assert "has a max_node_count" in refused(MODULE, provider="magnum", cluster_name="heat")
+    assert "another project's" in refused(MODULE, cloud="admin", provider="magnum", cluster_name=heat["uuid"])
     assert "Magnum has no cluster kubeadm" in refused(MODULE, provider="magnum", cluster_name="kubeadm")
     assert "no MachineDeployment" in refused(MODULE, provider="clusterapi", cluster_name="heat")
     assert deployments(kube) == []
@@ -42,7 +49,7 @@ def test_o2_credentials_from_variables_reach_the_secret_whole(tenant, kube, conv
     task = {"cloud": None, "provider": "magnum", "cluster_name": "prod"}
     result = converge(MODULE, **task)
 
-    secret = kube.get("/api/v1/namespaces/kube-system/secrets/cluster-autoscaler-cloud-config")["data"]["cloud.conf"]
+    secret = kube.get(SECRET)["data"]["cloud.conf"]
     assert base64.b64decode(secret).decode().splitlines() == [
         "[Global]",
         f'auth-url = "{tenant.auth["auth_url"]}"',
@@ -71,9 +78,27 @@ def test_o2_credentials_from_variables_reach_the_secret_whole(tenant, kube, conv
     assert list(kube.items("/api/v1/namespaces/kube-system/secrets")) == deployments(kube) == []
 
 
-def test_provider_magnum_refuses_an_application_credential(tenant, kube, refused):
+def test_provider_magnum_takes_a_trust_and_no_application_credential(openstack, tenant, kube, refused, diagnose):
     tenant.add_cluster()
-    run_module("magnum_cluster", cloud="modern", name="prod", max_node_count=3)
+    trustee = openstack.new_account()
+    for impersonation in (False, True):
+        auth = tenant.trust(trustee, impersonation)
+        cloud = {"auth": auth, "region_name": "RegionOne"}
+        assert run_module("magnum_cluster", cloud=cloud, name="prod", max_node_count=3 + impersonation)["changed"]
+        assert run_module(MODULE, cloud=cloud, provider="magnum", cluster_name="prod")["changed"]
+        text = base64.b64decode(kube.get(SECRET)["data"]["cloud.conf"]).decode()
+        assert {f'user-id = "{trustee.user_id}"', f'trust-id = "{auth["trust_id"]}"'} <= set(text.splitlines())
+        assert "tenant-id" not in text
+        assert [code for code, finding in diagnose(cloud=cloud).items() if finding["severity"] != "info"] == []
+
+    def diagnose_with(edited):
+        kube.patch(SECRET, {"stringData": {"cloud.conf": edited}})
+        return diagnose()
+
+    assert "cloud_config_unusable" not in diagnose_with(f"{text}tenant-id = {tenant.project_id}")
+    not_the_trustee = diagnose_with(text.replace(trustee.user_id, tenant.user_id))
+    assert "Keystone refuses" in not_the_trustee["cloud_config_unusable"]["cause"]
+
     body = {"application_credential": {"name": "ci"}}
     made = tenant.call("keystone", "POST", f"/users/{tenant.user_id}/application_credentials", body)
     auth = {f"application_credential_{key}": made["application_credential"][key] for key in ("id", "secret")}
@@ -113,6 +138,11 @@ def test_provider_clusterapi_annotates_and_leaves_the_replicas(tenant, kube, con
         right = {"group": group, "resource": resource, "subresource": subresource, "verb": verb}
         review = {"spec": {"user": "system:serviceaccount:kube-system:cluster-autoscaler", "resourceAttributes": right}}
         assert kube.post("/apis/authorization.k8s.io/v1/subjectaccessreviews", review)["status"]["allowed"]
+
+    assert run_module(MODULE, **task, machine_deployments=[groups[0] | {"labels": None, "taints": []}])["changed"]
+    assert kube.get(zero)["metadata"]["annotations"].keys() & {f"{CAPACITY}labels", f"{CAPACITY}taints"} == {
+        f"{CAPACITY}labels"
+    }
 
     converge(MODULE, **task, machine_deployments=groups[1:], state="absent")
     assert not kube.get(plain)["metadata"].get("annotations")

@@ -3,8 +3,10 @@ import functools
 import http.server
 import json
 import lzma
+import os
 import re
 import threading
+import uuid
 
 import pytest
 import yaml
@@ -57,6 +59,25 @@ def test_molecule_cloud_in_a_box_which_also_cures_o4(box, kolla, tmp_path):
     assert box.nodegroup(cluster["uuid"], "pool")["max_node_count"] == 3
 
 
+def test_cloud_in_a_box_installs_the_autoscaler_for_heat(box, kube, tmp_path):
+    run = run_playbook(
+        "nodetide.autoscale.cloud_in_a_box",
+        cloud="modern",
+        platform="none",
+        kubernetes_version="v1.31.4",
+        image="kube",
+        cloud_in_a_box_labels={"auto_scaling_enabled": False},
+        cloud_in_a_box_public_key_file=str(tmp_path / "key.pub"),
+        cloud_in_a_box_kubeconfig=str(tmp_path / "kubeconfig"),
+        cloud_in_a_box_kubernetes={"kubeconfig": os.environ["KUBECONFIG"]},
+    )
+    assert run.returncode == 0, run.stdout
+    (cluster,), (deployment,) = box.clusters(), kube.items("/apis/apps/v1/deployments")
+    flags = {"--cloud-provider=magnum", f"--cluster-name={cluster['uuid']}"}
+    assert flags <= set(deployment["spec"]["template"]["spec"]["containers"][0]["args"])
+    assert box.nodegroup(cluster["uuid"], "pool")["max_node_count"] == 3
+
+
 def test_cloud_in_a_box_in_check_mode_from_an_empty_cloud(openstack, box, tmp_path):
     overlays = tmp_path / "osism/environments/kolla/files/overlays"
     overlays.mkdir(parents=True)
@@ -94,6 +115,29 @@ def test_prerequisites_are_checked_whole_and_never_replaced(box, converge, refus
     assert "another public key" in refused(module, keypair={"name": "key", "public_key": public_key()})
 
 
+@pytest.mark.parametrize("pool", [(9, 5), (1, 5), (5, 255)], ids=["downward", "gateway", "broadcast"])
+def test_a_pool_that_neutron_would_refuse_leaves_no_network_behind(box, refused, pool):
+    ends = {"allocation_pool_start": f"10.9.0.{pool[0]}", "allocation_pool_end": f"10.9.0.{pool[1]}"}
+    assert f"10.9.0.{pool[1]}" in refused("magnum_prerequisites", network={"name": "x", "cidr": "10.9.0.0/24", **ends})
+
+
+def test_another_projects_network_does_not_hide_the_external_one(box):
+    twin = box.call("neutron", "POST", "/networks", {"network": {"name": "public"}})["network"]
+    result = run_module("magnum_prerequisites", cloud="modern", network={"name": "public"})
+    box.call("neutron", "DELETE", f"/networks/{twin['id']}")
+    assert (result["failed"], result["changed"]) == (False, False)
+
+
+def test_only_our_own_unfinished_image_is_filled(box, converge, refused, tmp_path):
+    image = {"name": box.project_id, "file": str(tmp_path / "kube.qcow2")}
+    fields = {"name": image["name"], "os_distro": "ubuntu", "disk_format": "raw", "container_format": "bare"}
+    box.call("glance", "POST", "/images", fields)
+    assert "is queued" in refused("magnum_prerequisites", cloud="admin", image=image)
+    assert "another os_distro" in refused("magnum_prerequisites", image=image | {"os_distro": "flatcar"})
+    assert "no image with the ID" in refused("magnum_prerequisites", image=image | {"name": str(uuid.uuid4())})
+    converge("magnum_prerequisites", image=image)
+
+
 def test_a_member_is_told_that_flavors_need_a_right(tenant):
     flavors = [{"name": "new", "vcpus": 1, "ram": 512, "disk": 1}]
     assert "lacks that right" in run_module("magnum_prerequisites", cloud="modern", flavors=flavors)["msg"]
@@ -116,6 +160,16 @@ def test_the_autoscaler_playbook_in_check_mode_shows_no_secret(openstack, tenant
     assert "ss;w" not in run.stdout
     assert base64.b64encode(b"[Global]\n").decode() not in run.stdout
     assert (openstack.writes(), list(kube.items("/apis/apps/v1/deployments"))) == ([], [])
+
+
+@pytest.mark.parametrize(("sizes", "message"), [({"max_size": 2}, "has 3 nodes"), ({"min_size": 0}, "a max_size of")])
+def test_the_autoscaler_playbook_deletes_no_node_and_drops_no_size(openstack, tenant, sizes, message):
+    if "max_size" in sizes:
+        tenant.add_cluster(node_count=3)
+    run = run_playbook("nodetide.autoscale.openstack_autoscaler", cloud="modern", cluster_name="prod", **sizes)
+    assert run.returncode
+    assert message in run.stdout
+    assert openstack.writes() == []
 
 
 def test_the_autoscaler_playbook_refuses_or_takes_cluster_api(tenant, kube):

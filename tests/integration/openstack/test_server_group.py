@@ -67,8 +67,9 @@ def test_duplicate_names_are_told_apart_by_id(tenant, refused, converge):
     message = refused(MODULE, name="a", state="absent")
     assert first in message
     assert second in message
-    converge(MODULE, name=first, state="absent")
-    assert "no server group with the ID" in refused(MODULE, name=first, policy="affinity")
+    assert "replace needs the server group's name" in refused(MODULE, name=first, policy="soft-affinity", replace=True)
+    converge(MODULE, name=first.upper(), state="absent")
+    assert "no server group with the ID" in refused(MODULE, name=first.upper(), policy="affinity")
     assert [group["id"] for group in tenant.server_groups()] == [second]
 
 

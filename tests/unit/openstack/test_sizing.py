@@ -41,4 +41,4 @@ def test_every_change_ends_in_three_steps_that_magnum_takes_and_keeps_the_autosc
 )
 def test_sizes_that_contradict_each_other_are_refused(given, message):
     with pytest.raises(InputError, match=message):
-        WantedSize.read(dict(zip(("node_count", "min_node_count", "max_node_count"), given, strict=True)))
+        WantedSize.read(dict(zip(("node_count", "min_node_count", "max_node_count"), given, strict=True), shrink=True))

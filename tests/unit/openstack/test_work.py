@@ -21,7 +21,7 @@ def finish(monkeypatch, before, *readings):
     return work.Work(None, {"wait": True, "timeout": 60}).finish("cluster", before, read, {"node_count": 2})
 
 
-@pytest.mark.parametrize("old", ["UPDATE_COMPLETE", "UPDATE_FAILED"])
+@pytest.mark.parametrize("old", ["UPDATE_COMPLETE", "UPDATE_FAILED", "ROLLBACK_COMPLETE"])
 def test_the_status_of_the_work_before_is_not_taken_for_ours(monkeypatch, old):
     done = record("UPDATE_COMPLETE", 2, at=3)
     outage = ServiceError("Bad gateway", status=502)
@@ -44,3 +44,9 @@ def test_a_deletion_is_over_only_when_the_record_is_gone():
         "cluster", record("CREATE_COMPLETE"), lambda: readings.pop(0)
     )
     assert readings == []
+
+
+@pytest.mark.parametrize("seen", [[], [record("UPDATE_IN_PROGRESS", 2), record("ROLLBACK_IN_PROGRESS", 2)]])
+def test_an_update_that_was_rolled_back_has_failed(monkeypatch, seen):
+    with pytest.raises(NodetideError, match=r"ROLLBACK_COMPLETE: reason 2.*has undone it"):
+        finish(monkeypatch, record("UPDATE_COMPLETE"), *seen, record("ROLLBACK_COMPLETE", at=2))

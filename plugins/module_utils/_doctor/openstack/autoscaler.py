@@ -69,14 +69,17 @@ class AutoscalerChecks:
         elif provider != "clusterapi":
             yield OTHER_PROVIDER.about(found.subject, cause, self.kubectl("config", "current-context"))
 
-    def against_cluster(self, found: Installation, cluster: Json | None, groups: Sequence[Json]) -> Iterator[Finding]:
+    def against_cluster(
+        self, found: Installation, cluster: Json | None, groups: Sequence[Json] | None
+    ) -> Iterator[Finding]:
+        """`groups` is None where they could not be read."""
         if cluster is None:
             cause = f"This project has no cluster {flags.last(found.flags, 'cluster-name')!r}, its --cluster-name."
             yield WRONG_PROVIDER.about(found.subject, cause, self.commands.openstack("coe", "cluster", "list"))
         elif cluster_driver(cluster) == "cluster-api":
             cause = f"Provider magnum works only with the Heat driver. {magnum_route(cluster).message}"
             yield WRONG_PROVIDER.about(found.subject, cause + edit_note(found), self._stop(found))
-        elif not found.flags.get("nodes"):
+        elif groups is not None and not found.flags.get("nodes"):
             rules = found.flags.get("node-group-auto-discovery", ())
             roles = {role for rule in rules for role in rule.partition("role=")[2].split(",")}
             workers = [group for group in groups if group["role"] in roles]

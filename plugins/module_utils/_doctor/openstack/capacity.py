@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from ..._core.findings import Finding, FindingKind
 from ..._nova.policies import RULE
-from ..._openstack.cloud import Json
 from ..._openstack.nova import ServerGroup
+from ..._openstack.service import Json
 from ..common import command
 from .commands import Commands, as_administrator
 

@@ -9,8 +9,8 @@ from ..._core.findings import Finding, FindingKind
 from ..._magnum.drivers import cluster_driver
 from ..._magnum.failures import API_VERSION, failed, group_shape_refused, reason, soft_policy_refused
 from ..._magnum.labels import AUTOSCALING, autoscaling_enabled
-from ..._openstack.cloud import Json
 from ..._openstack.nova import SOFT_POLICIES, dotted
+from ..._openstack.service import Json
 from ..common import command, script
 from .commands import Commands
 from .compute import Compute, registration_fix

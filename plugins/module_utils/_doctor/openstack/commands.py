@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ..._core import values
 from ..._core.runner import Params
-from ..._openstack.cloud import Json
+from ..._openstack.service import Json
 from ..common import command
 
 

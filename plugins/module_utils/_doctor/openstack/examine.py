@@ -7,7 +7,7 @@ from dataclasses import asdict
 from functools import partial
 from typing import TypeVar
 
-from ..._autoscaler import flags, names
+from ..._autoscaler import flags
 from ..._autoscaler.installed import Installation, find_installations
 from ..._autoscaler.provider_clusterapi import serves
 from ..._autoscaler.routes import WITH_CLUSTER_API, Route, choose_route
@@ -17,12 +17,14 @@ from ..._core.runner import Outcome, Params, Request
 from ..._kube.client import Kube
 from ..._kube.clusterapi import find_managed_cluster
 from ..._magnum.drivers import cluster_driver, template_driver
-from ..._magnum.references import KINDS, find_one, resolve, without_keypair
+from ..._magnum.references import KINDS, find_one, resolve, within_reach, without_keypair
 from ..._nova.policies import usable_policies
-from ..._openstack.cloud import Cloud, Json
-from ..._openstack.magnum import SERVICE_TYPE, Magnum
+from ..._openstack.cloud import Cloud
+from ..._openstack.ids import is_id
+from ..._openstack.magnum import Magnum, why_unavailable
 from ..._openstack.nova import dotted
 from ..._openstack.resources import Resources
+from ..._openstack.service import Json
 from ..common import NOT_CHECKED, Examination
 from ..kubectl import Kubectl
 from ..workload import examine_workload
@@ -51,8 +53,7 @@ class _Doctor:
         self.exam, self.commands, self.kubectl = Examination(), Commands(params), Kubectl(params["kubernetes"])
         self.cloud = Cloud(params)
         self.resources = Resources(self.cloud)
-        has_magnum = self.cloud.endpoint(SERVICE_TYPE)
-        self.why_no_magnum = "" if has_magnum else self.cloud.why_missing("Magnum", SERVICE_TYPE)
+        self.why_no_magnum = why_unavailable(self.cloud)
         self.catalog = self.commands.openstack("catalog", "list")
         self.clusters: list[Json] | None = []  # None where they could not be read
         self.drivers: list[str] = []
@@ -97,13 +98,11 @@ class _Doctor:
         """Returns the node groups of the clusters examined."""
         seen = self._read("Magnum's clusters", magnum.clusters)
         project = self.cloud.project_id
-        self.clusters = seen and [
-            found for found in seen if found["project_id"] == project or found["uuid"] == self.name
-        ]
-        chosen = [found for found in self.clusters or () if self.name in ("", found["name"], found["uuid"])]
+        self.clusters = seen and within_reach(seen, project, self.name)
+        chosen = [one for one in self.clusters or () if self.name in ("", one["name"]) or is_id(self.name, one["uuid"])]
         groups = []
         for cluster in chosen:
-            own = self._nodegroups(cluster)
+            own = self._nodegroups(cluster) or []
             self.exam.add(check_cluster(cluster, own, compute, self.commands))
             groups += [group | {"cluster_name": cluster["name"]} for group in own]
         if (quota := self._read("Quota clusters", magnum.cluster_quota)) is not None:
@@ -127,11 +126,8 @@ class _Doctor:
         )
         return groups
 
-    def _nodegroups(self, cluster: Json) -> list[Json]:
-        return (
-            self._read(f"Node groups of {cluster['name']}", lambda: Magnum(self.cloud).nodegroups(cluster["uuid"]))
-            or []
-        )
+    def _nodegroups(self, cluster: Json) -> list[Json] | None:
+        return self._read(f"Node groups of {cluster['name']}", lambda: Magnum(self.cloud).nodegroups(cluster["uuid"]))
 
     def _examine_template(self, template: Json) -> None:
         subject = f"Template {template['name']}"
@@ -193,7 +189,7 @@ class _Doctor:
         cluster, managed = find_one(self.clusters, self.name, "cluster"), None
         if kube and not cluster:
             given = self.params["cluster_namespace"]
-            namespace = names.object_name(given, "cluster_namespace") if given else ""
+            namespace = values.dns_label(given, "cluster_namespace") if given else ""
             managed = self._read(
                 "Cluster API", lambda: find_managed_cluster(kube, self.name, namespace), self.kubectl.who_am_i
             )

@@ -8,7 +8,7 @@ import secrets
 import uuid
 
 from layout import URL
-from magnum.common import clients
+from magnum.common import clients, exception
 from magnum.drivers.common import driver
 from oslo_utils import timeutils
 
@@ -28,15 +28,6 @@ class StandIn(driver.Driver):
 
     def delete_nodegroup(self, context, cluster, nodegroup):
         nodegroup.save()  # the conductor sets DELETE_IN_PROGRESS but does not store it
-
-    def upgrade_cluster(self, context, cluster, cluster_template, *args, **kwargs):
-        version = {key: value for key, value in cluster_template.labels.items() if key == "kube_tag"}
-        cluster.cluster_template_id = cluster_template.uuid
-        cluster.labels = cluster.labels | version
-        for group in cluster.nodegroups:
-            group.image_id = cluster_template.image_id
-            group.labels = group.labels | version
-            group.save()
 
     def update_cluster_status(self, context, cluster, use_admin_ctx=False):
         seconds = int(cluster.labels.get("sandbox_seconds", 0))
@@ -67,6 +58,9 @@ class Heat(StandIn):
         cluster.stack_id = str(uuid.uuid4())
         super().create_cluster(context, cluster, cluster_create_timeout)
 
+    def upgrade_cluster(self, *args, **kwargs):
+        raise exception.NotSupported(operation="Upgrading a cluster that uses the Magnum Heat driver")
+
 
 class ClusterApi(StandIn):
     """Like magnum-cluster-api, it asks Nova for a server group through Magnum's own client."""
@@ -79,6 +73,18 @@ class ClusterApi(StandIn):
         policy = cluster.labels.get("server_group_policies", "soft-anti-affinity")
         clients.OpenStackClients(context).nova().server_groups.create(name=cluster.stack_id, policies=[policy])
         super().create_cluster(context, cluster, cluster_create_timeout)
+
+    def validate_master_resize(self, node_count):
+        self.validate_master_size(node_count)
+
+    def upgrade_cluster(self, context, cluster, cluster_template, *args, **kwargs):
+        version = {key: value for key, value in cluster_template.labels.items() if key == "kube_tag"}
+        cluster.cluster_template_id = cluster_template.uuid
+        cluster.labels = cluster.labels | version
+        for group in cluster.nodegroups:
+            group.image_id = cluster_template.image_id
+            group.labels = group.labels | version
+            group.save()
 
     def delete_cluster(self, context, cluster):
         groups = clients.OpenStackClients(context).nova().server_groups
