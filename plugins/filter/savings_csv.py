@@ -16,11 +16,8 @@ author: nodetide.autoscale maintainers (!UNKNOWN)
 description:
   - A row for each day and group. What is unknown is left empty.
   - A name that a spreadsheet would take for a formula gets an apostrophe in front.
-options:
-  _input:
-    description: All that M(nodetide.autoscale.spot_savings_info) returned.
-    type: dict
-    required: true
+extends_documentation_fragment:
+  - nodetide.autoscale.savings
 """
 
 EXAMPLES = r"""

@@ -15,11 +15,8 @@ version_added: 0.1.0
 author: nodetide.autoscale maintainers (!UNKNOWN)
 description:
   - A row for each group, the total, and below them the latest gaps.
-options:
-  _input:
-    description: All that M(nodetide.autoscale.spot_savings_info) returned.
-    type: dict
-    required: true
+extends_documentation_fragment:
+  - nodetide.autoscale.savings
 """
 
 EXAMPLES = r"""

@@ -3,11 +3,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ..module_utils._page.pages import backtest_page, savings_page
-from ..module_utils._savings.formats import Result
+from ..module_utils._savings.formats import Result, require_result
 
 DOCUMENTATION = r"""
 name: spot_page
@@ -40,7 +40,10 @@ _value:
 
 
 def spot_page(result: Result) -> str:
-    return backtest_page(result) if "timeline" in result else savings_page(result)
+    if isinstance(result, Mapping) and "timeline" in result:
+        return backtest_page(result)
+    require_result(result, "spot_savings_info or spot_backtest_info")
+    return savings_page(result)
 
 
 class FilterModule:

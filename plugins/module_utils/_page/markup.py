@@ -29,6 +29,10 @@ def tiles(*figures: tuple[str, str, str]) -> Element:
     return tag("dl", *parts)
 
 
+def notice(title: str, text: str) -> Element:
+    return tag("section", tag("h2", title), tag("div", text))
+
+
 def table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]], kind: str) -> Element:
     head = tag("thead", tag("tr", *(tag("th", heading, scope="col") for heading in headings)))
     body = tag("tbody", *(tag("tr", *(tag("td", cell) for cell in row)) for row in rows))

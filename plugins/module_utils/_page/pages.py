@@ -12,10 +12,15 @@ from xml.etree.ElementTree import Element
 from .._core.times import moment
 from .._savings.formats import ROLLED_UP, Result, minute, shown
 from .._savings.ledger import DAY, Cause, Gap, joined
-from .markup import document, table, tiles
+from .markup import document, notice, table, tiles
 from .plot import Axis, Series, hatching, plot, round_step
 
 _MOST_TICKS = 10
+_NO_INSTANCES = "The ledger knows of no instance in this period."
+_NO_LEDGER = (
+    "There is no ledger yet. The first real run of the switch or the watch starts it. "
+    "If there has been one, check state_namespace and the kubeconfig."
+)
 
 
 def savings_page(result: Result) -> str:
@@ -35,9 +40,11 @@ def savings_page(result: Result) -> str:
             ("Share saved", shown(totals["saved_percent"], 1, "%"), _of(totals, currency)),
             ("On spot", _percent(spot_share, 1), "of instance hours"),
         ),
-        *_plots(_day_axis(days, gaps), nodes, thresholds, currency),
-        _group_table(result),
     ]
+    if result["groups"]:
+        parts += [*_plots(_day_axis(result), nodes, thresholds, currency), _group_table(result)]
+    else:
+        parts.append(notice("Nothing to draw", _NO_INSTANCES if result["recorded_until"] else _NO_LEDGER))
     if gaps:
         rows = ((minute(gap["start"]), minute(gap["end"]), gap["message"]) for gap in gaps)
         parts.append(table("Gaps", ("From (UTC)", "To", "What is missing"), rows, "gaps"))
@@ -46,7 +53,8 @@ def savings_page(result: Result) -> str:
         f"{result['region']}, {minute(result['start'])} to {minute(result['end'])} UTC",
         parts,
         "Each instance is priced by the second, at the Linux price in force while it ran. Volumes, traffic, taxes "
-        "and discounts are not counted, so this is no bill. The first and the last day may be partial.",
+        "and discounts are not counted, so this is no bill. A narrow first or last day is a partial one. "
+        "Spot prices and thresholds are in percent of the on-demand price.",
     )
 
 
@@ -54,20 +62,24 @@ def backtest_page(result: Result) -> str:
     timeline = result["timeline"]
     axis = _minute_axis(timeline)
     unserved = Series("Unserved", "unserved", [bucket["unserved"] for bucket in timeline])
+    # As sums, the money of a short last step would look like a drop.
+    hourly = [{**each, **{key: each[key] * 60 / each["minutes"] for key in ("spent", "saved")}} for each in timeline]
     parts = [
         tiles(
             ("Captured", _percent(result["captured"], 1), "of the possible saving"),
-            ("Unserved", _percent(result["unserved"], 2), "of the node time that was wanted"),
-            ("Replacements", shown(result["replacements"], 0), f"nodes, in {result['days']:,.1f} days"),
+            ("Unserved", _percent(result["unserved"], 2), "of the wanted node time"),
+            ("Interruptions", shown(result["interruptions"], 0), "nodes that AWS took back"),
+            ("Replacements", shown(result["replacements"], 0), "new nodes, for any reason"),
         ),
-        *_plots(axis, timeline, [result["threshold"]], "On-demand node-hours"),
+        *_plots(axis, hourly, [result["threshold"]], "Mean cost, in on-demand nodes"),
     ]
     parts.insert(2, plot("Unserved capacity", "Mean missing nodes", axis, [unserved]))
     return document(
         "Spot backtest",
-        f"Strategy {result['strategy']}, in {result['mode']} mode",
+        f"{result['nodes']} nodes for {result['days']:,.1f} days, strategy {result['strategy']}, {result['mode']} mode",
         parts,
-        "A simulation on recorded capacity. One on-demand node-hour is what one node costs for an hour on on-demand.",
+        "A simulation on recorded capacity. A cost of 1 is that of one on-demand node. "
+        "Missing nodes count as bought on-demand. Without a price history, the spot price is an assumed one.",
     )
 
 
@@ -84,28 +96,46 @@ def _plots(axis: Axis, buckets: Sequence[Result], thresholds: Sequence[float], m
     return [
         plot("Market mix", "Mean nodes", axis, [series("Spot", "spot"), series("On-demand", "on_demand")]),
         plot("Price against threshold", "Percent of the on-demand price", axis, prices, reach=100),
-        plot("Spent and saved", money, axis, [series("Spent", "spent"), series("Saved", "saved")]),
+        plot("Spent and saved", money, axis, [series("Spent", "spent"), *_gains(buckets)]),
     ]
 
 
-def _day_axis(days: Sequence[Result], gaps: Sequence[Result]) -> Axis:
-    dates = [date.fromisoformat(day["day"]) for day in days]
-    origin, length = moment(f"{dates[0]}T00:00:00Z"), len(days) * DAY
-    every = math.ceil(len(days) / _MOST_TICKS)
-    ticks = [((at + 0.5) / len(days), f"{day.day} {day:%b}") for at, day in enumerate(dates)][::every]
-    bands = joined(Gap(int(moment(gap["start"])), int(moment(gap["end"])), Cause.UNOBSERVED) for gap in gaps)
-    places = [((band.start - origin) / length, (band.end - origin) / length) for band in bands]
-    return Axis("by day (UTC)", [day["day"] + ("" if day["complete"] else ", has gaps") for day in days], ticks, places)
+def _gains(buckets: Sequence[Result]) -> list[Series]:
+    """A loss must not have the colour of a saving."""
+    saved = [bucket["saved"] for bucket in buckets]
+    gains = Series("Saved", "saved", [value and max(value, 0) for value in saved])
+    losses = Series("Lost", "lost", [value and min(value, 0) for value in saved])
+    return [gains, losses] if any(losses.values) else [gains]
+
+
+def _day_axis(result: Result) -> Axis:
+    """The first and the last day are only as wide as their part of the period."""
+    origin = moment(result["start"])
+    end = max(moment(result["end"]), origin + 1)
+
+    def place(time: float) -> float:
+        return (time - origin) / (end - origin)
+
+    buckets, ticks = [], []
+    for day in result["days"]:
+        midnight, named = moment(f"{day['day']}T00:00:00Z"), date.fromisoformat(day["day"])
+        since, until = max(midnight, origin), min(midnight + DAY, end)
+        part = f", {day['hours']:.1f} hours of it" if until - since < DAY else ""
+        buckets.append((day["day"] + part + ("" if day["complete"] else ", has gaps"), until - since))
+        ticks.append((place((since + until) / 2), f"{named.day} {named:%b}"))
+    gaps = (Gap(int(moment(gap["start"])), int(moment(gap["end"])), Cause.UNOBSERVED) for gap in result["gaps"])
+    bands = [(place(band.start), place(band.end)) for band in joined(gaps)]
+    return Axis("by day (UTC)", buckets, ticks[:: math.ceil(len(ticks) / _MOST_TICKS)], bands)
 
 
 def _minute_axis(timeline: Sequence[Result]) -> Axis:
     size = timeline[0]["minutes"] if timeline else 1
-    length = size * max(1, len(timeline))
+    length = sum(bucket["minutes"] for bucket in timeline) or 1
     unit, minutes = ("day", 1440) if length >= 3 * 1440 else ("hour", 60)
     step = max(1, round(round_step(length / minutes, _MOST_TICKS)))
     ticks = [(at * minutes / length, f"{unit} {at}") for at in range(0, int(length // minutes) + 1, step)]
-    labels = [f"From {unit} {bucket['minute'] / minutes:.2f}" for bucket in timeline]
-    return Axis(f"in steps of {size:,g} min", labels, ticks)
+    buckets = [(f"From {unit} {bucket['minute'] / minutes:.2f}", bucket["minutes"]) for bucket in timeline]
+    return Axis(f"in steps of {size:,g} min", buckets, ticks)
 
 
 def _group_table(result: Result) -> Element:

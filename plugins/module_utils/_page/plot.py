@@ -1,15 +1,18 @@
 # Copyright (c) The nodetide.autoscale maintainers
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Plots of equal stretches of time, in SVG. Marks stretch with the window and text keeps its size."""
+"""Plots over stretches of time, in SVG. Marks stretch with the window and text keeps its size."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from xml.etree.ElementTree import Element
 
 from .markup import tag
+
+Span = tuple[float, float]
 
 _MOST_SEPARATE_BARS = 100
 
@@ -19,9 +22,16 @@ class Axis:
     """Places on it are fractions of its length."""
 
     title: str
-    buckets: Sequence[str]
+    buckets: Sequence[tuple[str, float]]
+    """The label and the length of each, in any one unit."""
     ticks: Sequence[tuple[float, str]]
     gaps: Sequence[tuple[float, float]] = ()
+
+    @property
+    def spans(self) -> list[Span]:
+        """Where each bucket starts and ends, in a unit in which the longest is 1."""
+        longest = max((length for _, length in self.buckets), default=1)
+        return list(pairwise(accumulate((length / longest for _, length in self.buckets), initial=0.0)))
 
 
 @dataclass(frozen=True)
@@ -53,19 +63,20 @@ def plot(title: str, unit: str, axis: Axis, series: Sequence[Series], *, reach: 
     def y(value: float) -> float:
         return round(100 * (levels[-1] - value) / (levels[-1] - levels[0]), 2)
 
-    count = max(1, len(axis.buckets))
-    inset = 0.08 if count <= _MOST_SEPARATE_BARS else 0
+    spans = axis.spans
+    length = spans[-1][1] if spans else 1
+    inset = 0.08 if len(spans) <= _MOST_SEPARATE_BARS else 0
     marks = [
-        tag("path", class_=each.style, d="".join(_bar(at, inset, y(low), y(high)) for at, low, high in bars))
+        tag("path", class_=each.style, d="".join(_bar(spans[at], inset, y(low), y(high)) for at, low, high in bars))
         for each, bars in stacks
     ]
-    marks += [tag("path", class_=each.style, d="".join(_steps(each.values, y))) for each in lines]
+    marks += [tag("path", class_=each.style, d="".join(_steps(spans, each.values, y))) for each in lines]
     picture = tag(
         "svg",
         *_scales(axis, levels, y),
-        tag("svg", *marks, viewBox=f"0 0 {count} 100", preserveAspectRatio="none", overflow="visible"),
+        tag("svg", *marks, viewBox=f"0 0 {length:g} 100", preserveAspectRatio="none", overflow="visible"),
         *(_band(start, end, "gap") for start, end in axis.gaps),
-        *(_band(at / count, (at + 1) / count, "hover", _tip(axis, series, at)) for at in range(len(axis.buckets))),
+        *(_band(a / length, b / length, "hover", _tip(axis, series, at)) for at, (a, b) in enumerate(spans)),
         role="img",
         aria_label=f"{title}. {unit}, {axis.title}.",
     )
@@ -88,15 +99,16 @@ def _stacked(series: Sequence[Series]) -> list[tuple[Series, list[tuple[int, flo
     return stacks
 
 
-def _bar(at: int, inset: float, foot: float, top: float) -> str:
-    return f"M{at + inset:g} {foot:g}V{top:g}H{at + 1 - inset:g}V{foot:g}Z"
+def _bar(span: Span, inset: float, foot: float, top: float) -> str:
+    margin = inset * (span[1] - span[0])
+    return f"M{span[0] + margin:g} {foot:g}V{top:g}H{span[1] - margin:g}V{foot:g}Z"
 
 
-def _steps(values: Sequence[float | None], y: Callable[[float], float]) -> Iterator[str]:
+def _steps(spans: Sequence[Span], values: Sequence[float | None], y: Callable[[float], float]) -> Iterator[str]:
     for at, value in enumerate(values):
         if value is not None:
             joins = at and values[at - 1] is not None
-            yield f"{'V' if joins else f'M{at} '}{y(value):g}H{at + 1}"
+            yield f"{'V' if joins else f'M{spans[at][0]:g} '}{y(value):g}H{spans[at][1]:g}"
 
 
 def _scales(axis: Axis, levels: Sequence[float], y: Callable[[float], float]) -> Iterator[Element]:
@@ -116,7 +128,7 @@ def _band(start: float, end: float, style: str, *content: Element) -> Element:
 
 def _tip(axis: Axis, series: Sequence[Series], at: int) -> Element:
     said = (f"{each.label}: {'unknown' if each.values[at] is None else f'{each.values[at]:,.2f}'}" for each in series)
-    return tag("title", "\n".join([axis.buckets[at], *said]))
+    return tag("title", "\n".join([axis.buckets[at][0], *said]))
 
 
 def _legend(series: Sequence[Series], *, has_gaps: bool) -> Element:

@@ -38,7 +38,7 @@ line, path { vector-effect: non-scaling-stroke }
 line { stroke: var(--rule); shape-rendering: crispEdges }
 line.zero { stroke: var(--faint) }
 .spot { fill: var(--spot) } .on-demand { fill: var(--on-demand) } .unserved { fill: var(--unserved) }
-.spent { fill: var(--spent) } .saved { fill: var(--saved) }
+.spent { fill: var(--spent) } .saved { fill: var(--saved) } .lost { fill: var(--unserved) }
 .price { fill: none; stroke: var(--spot); stroke-width: 2 }
 .threshold { fill: none; stroke: var(--unserved); stroke-width: 1.5; stroke-dasharray: 6 4 }
 .gap { fill: url(#hatch); stroke: var(--faint); stroke-width: .5 }

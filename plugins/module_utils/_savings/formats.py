@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from typing import Any
 
+from .._core.errors import InputError
 from .._core.table import table_lines
 from .._core.times import moment
 
@@ -25,6 +26,12 @@ _FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@])")
 _GAPS_SHOWN = 10
 
 
+def require_result(result: object, modules: str = "spot_savings_info") -> None:
+    """A filter may be given a part of the result, or that of a task that was skipped or failed."""
+    if not (isinstance(result, Mapping) and "totals" in result):
+        raise InputError(f"This filter takes the whole result of a task of {modules} that ran and succeeded.")
+
+
 def shown(value: float | None, places: int = 2, unit: str = "") -> str:
     return UNKNOWN if value is None else f"{value:,.{places}f}{unit}"
 
@@ -34,6 +41,7 @@ def minute(stamp: str) -> str:
 
 
 def table(result: Result) -> list[str]:
+    require_result(result)
     named = [(group["name"] or ROLLED_UP, group) for group in result["groups"]] + [("Total", result["totals"])]
     rows = [
         ["GROUP", "SPENT", "SAVED", "ALL ON-DEMAND", "SAVED %", "SPOT HOURS", "ON-DEMAND HOURS", "GAPS"],
@@ -61,6 +69,7 @@ def _cells(figures: Result) -> list[str]:
 
 def csv_text(result: Result) -> str:
     """A day of which nothing is known gets a row too, with no group and no amounts."""
+    require_result(result)
     rows = [(day, group["name"] or ROLLED_UP) for group in result["groups"] for day in group["days"]]
     rows += [(day, "") for day in result["days"] if day["spot_hours"] is None]
     text = io.StringIO()
@@ -76,6 +85,7 @@ def csv_text(result: Result) -> str:
 
 def prometheus(result: Result) -> str:
     """All are gauges, since the period moves. What is unknown has no sample."""
+    require_result(result)
     lines = []
     for name, meaning, samples in _metrics(result):
         metric = f"nodetide_savings_{name}"

@@ -87,6 +87,7 @@ def backtest():
         return {"minute": 120 * number, "minutes": 120, "price_percent": 30, **nodes, **money}
 
     about = {"strategy": "nodetide", "mode": "watch", "threshold": 80, "days": 40.0, "replacements": 1234}
+    about |= {"nodes": 8, "interruptions": 987}
     return {**about, "captured": 0.8912, "unserved": 0.0047, "timeline": [bucket(number) for number in range(480)]}
 
 

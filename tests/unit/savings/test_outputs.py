@@ -5,6 +5,7 @@ from html.parser import HTMLParser
 
 import pytest
 from ansible_collections.nodetide.autoscale.plugins.filter.spot_page import spot_page
+from ansible_collections.nodetide.autoscale.plugins.module_utils._core.errors import InputError
 from ansible_collections.nodetide.autoscale.plugins.module_utils._page.plot import Axis, Series, plot
 from ansible_collections.nodetide.autoscale.plugins.module_utils._savings.formats import csv_text, prometheus, table
 from ansible_collections.nodetide.autoscale.plugins.module_utils._savings.ledger import DAY
@@ -55,15 +56,49 @@ def test_what_is_unknown_is_no_zero_anywhere(result):
     assert 'nodetide_savings_gaps{cluster="prod",region="us-east-1"} 1\n' in prometheus(result)
 
 
+def test_a_loss_has_a_colour_of_its_own_and_an_empty_page_says_why():
+    assert "2026-11-01, 1.0 hours of it\nSpent: 0.60\nSaved: 0.00\nLost: -0.10" in Page(NAMED).texts
+    assert "Lost" not in Page(backtest()).texts
+    assert "The first real run of the switch" in spot_page(NO_LEDGER)
+
+
 def test_the_backtest_uses_the_same_page():
     texts = Page(backtest()).texts
     assert {"89.1%", "0.47%", "1,234", "Market mix", "Threshold (80%)", "Unserved capacity", "day 40"} <= set(texts)
     assert "Market mix" in Page(backtest() | {"timeline": []}).texts
 
 
+def test_a_short_last_step_is_drawn_short_and_no_lower():
+    whole = backtest()["timeline"][0]
+    last = whole | {"minute": 120, "minutes": 30, "spent": whole["spent"] / 4, "saved": whole["saved"] / 4}
+    page = Page(backtest() | {"timeline": [whole, last]})
+    assert [value for name, value in page.attributes if name == "width" and "%" in value][:2] == ["80.000%", "20.000%"]
+    assert {f"From hour {hour}.00\nSpent: 2.40\nSaved: 5.60" for hour in (0, 2)} <= set(page.texts)
+    assert ("d", "M0 70H1V70H1.25") in page.attributes
+
+
+def test_a_partial_day_is_as_wide_as_its_part_of_the_period():
+    page = Page(result_of(ledger_after(range(18 * HOUR, 2 * DAY + 1, HOUR), [machine()], rates())))
+    assert [value for name, value in page.attributes if name == "width" and "%" in value][:2] == ["20.000%", "80.000%"]
+    assert "2026-11-01, 6.0 hours of it\nSpent: 0.18\nSaved: 0.42" in page.texts
+    assert "Nothing to draw" in Page(result_of(ledger_after([HOUR], [machine()], rates()))).texts
+
+
+@pytest.mark.parametrize("output", [spot_page, table, csv_text, prometheus])
+@pytest.mark.parametrize("given", [NAMED["totals"], NAMED["groups"], {"skipped": True}, None])
+def test_a_filter_that_gets_no_whole_result_says_so(output, given):
+    with pytest.raises(InputError, match="whole result"):
+        output(given)
+
+
 def test_marks_are_to_scale_and_leave_holes():
     series = [Series("a", "spent", [10, None, 20]), Series("b", "saved", [20, None, -10])]
-    drawn = plot("t", "u", Axis("x", "123", []), [*series, Series("c", "price", [0, None, 30], is_line=True)])
+    drawn = plot(
+        "t",
+        "u",
+        Axis("x", [(label, 5) for label in "123"], []),
+        [*series, Series("c", "price", [0, None, 30], is_line=True)],
+    )
     assert [text.text for text in drawn.iter("text")] == ["-10", "0", "10", "20", "30"]
     assert [path.get("d") for path in drawn.findall(".//svg[@viewBox]/path")] == [
         "M0.08 75V50H0.92V75ZM2.08 75V25H2.92V75Z",
