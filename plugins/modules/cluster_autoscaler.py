@@ -16,6 +16,8 @@ description:
     for the same nodes.
   - In check mode RV(manifests) is what would be applied, ready for a GitOps repository.
 extends_documentation_fragment:
+  - nodetide.autoscale.pod
+  - nodetide.autoscale.pod.identity
   - nodetide.autoscale.kubernetes
   - nodetide.autoscale.openstack
   - nodetide.autoscale.attributes
@@ -43,20 +45,12 @@ options:
     description: Name of the Deployment, the service account and the other objects.
     type: str
     default: cluster-autoscaler
-  namespace:
-    description: Where to install. It must exist.
-    type: str
-    default: kube-system
   image:
     description:
       - The image. Without a tag or digest, it gets the tag that goes with the cluster's minor version, so for a
         private registry give only the repository.
     type: str
     default: registry.k8s.io/autoscaling/cluster-autoscaler
-  image_pull_secrets:
-    description: Names of existing Secrets that hold the registry's credentials.
-    type: list
-    elements: str
   extra_args:
     description:
       - Further flags, as a dict of names and values or a list of C(--name=value). They replace ours of the same name.
@@ -76,24 +70,6 @@ options:
     description: Number of pods. One is elected to work, and the others stand by.
     type: int
     default: 1
-  node_selector:
-    description: Labels of the nodes that the pod may run on.
-    type: dict
-  tolerations:
-    description: The pod's tolerations, as in a pod's spec.
-    type: list
-    elements: dict
-  affinity:
-    description: The pod's affinity, as in a pod's spec.
-    type: dict
-  priority_class:
-    description: The pod's priority class, or an empty string for none.
-    type: str
-    default: system-cluster-critical
-  host_network:
-    description: Whether the pod uses its node's network. A node's IAM role needs it where the metadata hop limit is 1.
-    type: bool
-    default: false
   resources:
     description: Requests and limits, as in a container's spec. By default 100m of CPU and 600Mi, with a limit of 1Gi.
     type: dict
@@ -104,10 +80,6 @@ options:
     description: Further annotations for the pod.
     type: dict
     default: {}
-  env:
-    description: Further environment variables, as in a container's spec. Use C(valueFrom) for secret ones.
-    type: list
-    elements: dict
   http_proxy:
     description: URL of the proxy through which the pod reaches the cloud. It may not hold a password; see O(env).
     type: str
@@ -120,26 +92,9 @@ options:
     type: bool
     default: true
   timeout:
-    description: Seconds to wait.
-    type: int
+    description: Seconds to wait, or a time such as V(5m).
+    type: raw
     default: 180
-  region:
-    description: For O(provider=aws), the region. By default that of the cluster's nodes.
-    type: str
-    aliases: [aws_region]
-  iam_mode:
-    description:
-      - For O(provider=aws), how the pod gets its IAM identity, as M(nodetide.autoscale.aws_autoscaler_iam) returns it.
-      - By default V(irsa) if O(role_arn) is given, else V(node_role).
-    type: str
-    choices: [irsa, pod_identity, node_role]
-  role_arn:
-    description: For O(provider=aws), the pod's IAM role. When it changes, the pod is restarted.
-    type: str
-  token_audience:
-    description: For O(iam_mode=irsa), an audience that the cluster's OIDC provider in IAM accepts.
-    type: str
-    default: sts.amazonaws.com
   cluster_namespace:
     description: For O(provider=clusterapi), the namespace of the Cluster. Needed only if several have its name.
     type: str
@@ -230,7 +185,7 @@ image:
   type: str
   sample: registry.k8s.io/autoscaling/cluster-autoscaler:v1.34.5
 manifests:
-  description: Every object of the installation, in the order to apply them. A Secret's values are left out.
+  description: Every object of the installation, in the order to apply them. Secret values are left out.
   returned: success
   type: list
   elements: dict
@@ -243,6 +198,8 @@ changes:
 """
 
 from ..module_utils._autoscaler.deploy import deploy
+from ..module_utils._autoscaler.pod import pod_options
+from ..module_utils._autoscaler.provider_aws import identity_options
 from ..module_utils._autoscaler.providers import PROVIDERS
 from ..module_utils._core.runner import ArgumentSpec, run_module
 from ..module_utils._kube.options import kubernetes_options
@@ -255,32 +212,18 @@ def main() -> None:
         "cluster_name": {"required": True},
         "state": {"choices": ["present", "absent"], "default": "present"},
         "name": {"default": "cluster-autoscaler"},
-        "namespace": {"default": "kube-system"},
         "image": {"default": "registry.k8s.io/autoscaling/cluster-autoscaler"},
-        "image_pull_secrets": {"type": "list", "elements": "str", "no_log": False},
         "extra_args": {"type": "raw"},
         "extra_rules": {"type": "list", "elements": "dict"},
         "priorities": {"type": "dict"},
         "replicas": {"type": "int", "default": 1},
-        "node_selector": {"type": "dict"},
-        "tolerations": {"type": "list", "elements": "dict"},
-        "affinity": {"type": "dict"},
-        "priority_class": {"default": "system-cluster-critical"},
-        "host_network": {"type": "bool", "default": False},
         "resources": {"type": "dict"},
         "pod_labels": {"type": "dict"},
         "pod_annotations": {"type": "dict", "default": {}},
-        "env": {"type": "list", "elements": "dict"},
         "http_proxy": {},
         "no_proxy": {"type": "list", "elements": "str"},
         "wait": {"type": "bool", "default": True},
-        "timeout": {"type": "int", "default": 180},
-    }
-    aws: ArgumentSpec = {
-        "region": {"aliases": ["aws_region"]},
-        "iam_mode": {"choices": ["irsa", "pod_identity", "node_role"]},
-        "role_arn": {},
-        "token_audience": {"default": "sts.amazonaws.com", "no_log": False},
+        "timeout": {"type": "raw", "default": 180},
     }
     machine_deployment: ArgumentSpec = {
         "name": {"required": True},
@@ -298,7 +241,8 @@ def main() -> None:
         "cluster_namespace": {},
         "machine_deployments": {"type": "list", "elements": "dict", "default": [], "options": machine_deployment},
     }
-    run_module(deploy, shared | aws | clusterapi | kubernetes_options() | openstack_options())
+    options = shared | pod_options() | identity_options() | clusterapi
+    run_module(deploy, options | kubernetes_options() | openstack_options())
 
 
 if __name__ == "__main__":

@@ -14,6 +14,8 @@ description:
   - The pod meets the C(restricted) Pod Security Standard, unless O(host_network) is set.
   - The role of the same name also makes the IAM role and the queue.
 extends_documentation_fragment:
+  - nodetide.autoscale.pod
+  - nodetide.autoscale.pod.identity
   - nodetide.autoscale.kubernetes
   - nodetide.autoscale.attributes
 options:
@@ -21,9 +23,6 @@ options:
     description: The cluster, of letters, digits, dots, hyphens and underscores.
     type: str
     required: true
-  region:
-    description: The AWS region. By default that of the cluster's nodes.
-    type: str
   image:
     description: An image built from the collection's C(Containerfile). Needed for O(state=present).
     type: str
@@ -57,58 +56,15 @@ options:
     description: The name of the workload and of its service account.
     type: str
     default: spot-switch
-  namespace:
-    description: Their namespace, which must exist.
-    type: str
-    default: kube-system
-  iam_mode:
-    description:
-      - How the pod gets its AWS identity, as M(nodetide.autoscale.aws_autoscaler_iam) returns it.
-      - By default V(irsa) if O(role_arn) is given. For keys in O(env), give neither.
-    type: str
-    choices: [irsa, pod_identity, node_role]
-  role_arn:
-    description: The pod's IAM role.
-    type: str
-  token_audience:
-    description: For V(irsa), the audience of the pod's token.
-    type: str
-    default: sts.amazonaws.com
-  host_network:
-    description: Use the node's network, as V(node_role) must where the metadata service has a hop limit of 1.
-    type: bool
-    default: false
-  node_selector:
-    description: The pod's node selector.
-    type: dict
-  tolerations:
-    description: The pod's tolerations.
-    type: list
-    elements: dict
-  affinity:
-    description: The pod's affinity.
-    type: dict
-  priority_class:
-    description: The pod's priority class. The default gets it a place in a cluster that is short of nodes.
-    type: str
-    default: system-cluster-critical
   resources:
     description: The container's resources. By default it requests 100m and 384Mi, and is limited to 1Gi.
     type: dict
-  image_pull_secrets:
-    description: Names of Secrets with which to pull the image.
-    type: list
-    elements: str
-  env:
-    description: More variables for the container, as Kubernetes takes them. Give secrets by C(valueFrom).
-    type: list
-    elements: dict
   wait:
     description: For O(mode=watch), wait until the pod has run for 20 seconds.
     type: bool
     default: true
   timeout:
-    description: Seconds to wait.
+    description: Seconds to wait, or a time such as V(5m).
     type: raw
     default: 300
 """
@@ -138,6 +94,8 @@ changes:
   sample: [apply CronJob kube-system/spot-switch]
 """
 
+from ..module_utils._autoscaler.pod import pod_options
+from ..module_utils._autoscaler.provider_aws import identity_options
 from ..module_utils._core.runner import ArgumentSpec, run_module
 from ..module_utils._kube.options import kubernetes_options
 from ..module_utils._unattended.install import PLAYBOOKS, install
@@ -146,7 +104,6 @@ from ..module_utils._unattended.install import PLAYBOOKS, install
 def main() -> None:
     options: ArgumentSpec = {
         "cluster_name": {"required": True},
-        "region": {},
         "image": {},
         "mode": {"choices": list(PLAYBOOKS), "default": "schedule"},
         "schedule": {"default": "*/5 * * * *"},
@@ -154,22 +111,11 @@ def main() -> None:
         "suspend": {"type": "bool", "default": False},
         "state": {"choices": ["present", "absent"], "default": "present"},
         "name": {"default": "spot-switch"},
-        "namespace": {"default": "kube-system"},
-        "iam_mode": {"choices": ["irsa", "pod_identity", "node_role"]},
-        "role_arn": {},
-        "token_audience": {"default": "sts.amazonaws.com", "no_log": False},
-        "host_network": {"type": "bool", "default": False},
-        "node_selector": {"type": "dict"},
-        "tolerations": {"type": "list", "elements": "dict"},
-        "affinity": {"type": "dict"},
-        "priority_class": {"default": "system-cluster-critical"},
         "resources": {"type": "dict"},
-        "image_pull_secrets": {"type": "list", "elements": "str", "no_log": False},
-        "env": {"type": "list", "elements": "dict"},
         "wait": {"type": "bool", "default": True},
         "timeout": {"type": "raw", "default": 300},
     }
-    run_module(install, options | kubernetes_options())
+    run_module(install, options | pod_options() | identity_options() | kubernetes_options())
 
 
 if __name__ == "__main__":

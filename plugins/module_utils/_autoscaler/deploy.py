@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .._core import values
-from .._core.errors import InputError, NodetideError
+from .._core.errors import InputError
 from .._core.runner import Outcome, Request
-from .._core.writing import carry_out
 from .._kube import apply
 from .._kube.apply import Change
 from .._kube.client import Json, Kube
@@ -15,7 +13,7 @@ from . import manifests, names, rbac, versions
 from .installed import Installation, find_installations
 from .provider import Provider, Target
 from .providers import PROVIDERS
-from .rollout import wait_for_rollout
+from .rollout import roll_out
 
 _KINDS_IN_REMOVAL_ORDER = (
     "Deployment",
@@ -32,14 +30,7 @@ _KINDS_IN_REMOVAL_ORDER = (
 def deploy(request: Request) -> Outcome:
     params = request.params
     provider = PROVIDERS[params["provider"]]
-    timeout = values.seconds(params["timeout"], "timeout")
-    target = Target(
-        request,
-        Kube(params["kubernetes"]),
-        values.name(params["cluster_name"], "cluster_name"),
-        names.object_name(params["name"], "name"),
-        names.object_name(params["namespace"], "namespace"),
-    )
+    target = Target.of(request)
     installations = find_installations(target.kube)
     ours = next((found for found in installations if apply.is_owned(found.deployment, target.owner)), None)
     others = [found for found in installations if found is not ours]
@@ -57,21 +48,7 @@ def deploy(request: Request) -> Outcome:
     changes += provider.other_changes(target)
     if ours and not wanted and all(other.state_namespace != ours.state_namespace for other in others):
         changes += _runtime_state_removal(target.kube, ours)
-
-    result = {
-        "image": image,
-        "manifests": [apply.without_secrets(document) for document in wanted],
-        "changes": [f"{change.verb} {change.subject}" for change in changes],
-    }
-    outcome = Outcome(result, bool(changes), *apply.diff(changes))
-
-    def write_and_wait() -> Outcome:
-        apply.carry_out(target.kube, changes)
-        if wanted and params["wait"] and (why := wait_for_rollout(target.kube, apply.path_of(wanted[-1]), timeout)):
-            raise NodetideError(f"cluster-autoscaler was applied, but is not running after {timeout:g} seconds: {why}.")
-        return outcome
-
-    return outcome if request.check_mode else carry_out(write_and_wait, so_far=lambda: outcome)
+    return roll_out(target, changes, wanted, image=image)
 
 
 def _wanted(target: Target, provider: Provider) -> tuple[str, list[Json]]:
@@ -90,7 +67,7 @@ def _wanted(target: Target, provider: Provider) -> tuple[str, list[Json]]:
 
 def _image(request: Request, minor: int) -> str:
     advice = "Use an image such as registry.example.com/cluster-autoscaler, with or without a tag."
-    image = names.checked(request.params["image"], "image", r"\w[\w./:@-]*", advice)
+    image = names.image(request.params["image"], advice)
     if "@" in image or versions.split_image(image)[1]:
         if versions.image_minor(image) not in (None, minor):
             request.warn(f"The cluster runs Kubernetes 1.{minor}, so {image} should be {versions.tag_for(minor)}.")

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping
-from typing import Any
 
 from .._core import values
 from .._core.errors import InputError
 from .._core.runner import Params
+from .._kube.apply import binding
 from .._kube.client import Json
 from . import flags, names, rbac
 from .flags import Flags
-from .pod import container_fields, pod_fields
+from .pod import container_fields, filled, pod_fields
 from .provider import Contribution, Target
 
 CLUSTER_ANNOTATION = "nodetide/cluster"
@@ -45,26 +44,19 @@ def build(target: Target, contribution: Contribution, command: Flags, image: str
     if contribution.service_account_annotations:
         account["metadata"]["annotations"] = dict(contribution.service_account_annotations)
     cluster_rules = [*rbac.cluster_rules(minor, command), *contribution.cluster_rules, *(params["extra_rules"] or ())]
+    roles = [
+        target.manifest("ClusterRole", rules=cluster_rules),
+        target.manifest("Role", rules=rbac.namespace_rules(command)),
+    ]
     budget = {"maxUnavailable": 1, "selector": {"matchLabels": target.selector}}
     return [
         account,
-        target.manifest("ClusterRole", rules=cluster_rules),
-        _binding(target, "ClusterRole"),
-        target.manifest("Role", rules=rbac.namespace_rules(command)),
-        _binding(target, "Role"),
+        *(each for role in roles for each in (role, binding(role, target.namespace, target.name))),
         *([_priorities(target)] if rbac.uses_priorities(command) else []),
         *contribution.manifests,
         target.manifest("PodDisruptionBudget", spec=budget),
         _deployment(target, contribution, command, image),
     ]
-
-
-def _binding(target: Target, role_kind: str) -> Json:
-    return target.manifest(
-        f"{role_kind}Binding",
-        roleRef={"apiGroup": "rbac.authorization.k8s.io", "kind": role_kind, "name": target.name},
-        subjects=[{"kind": "ServiceAccount", "name": target.name, "namespace": target.namespace}],
-    )
 
 
 def _priorities(target: Target) -> Json:
@@ -106,7 +98,7 @@ def _deployment(target: Target, contribution: Contribution, command: Flags, imag
         "replicas": values.count(params["replicas"], "replicas"),
         "selector": {"matchLabels": target.selector},
         "strategy": {"type": "RollingUpdate", "rollingUpdate": surge},
-        "template": {"metadata": _filled(metadata), "spec": _filled(pod)},
+        "template": {"metadata": filled(metadata), "spec": filled(pod)},
     }
     deployment = target.manifest("Deployment", spec=spec)
     deployment["metadata"]["annotations"] = {CLUSTER_ANNOTATION: target.cluster}
@@ -115,23 +107,19 @@ def _deployment(target: Target, contribution: Contribution, command: Flags, imag
 
 def _container(params: Params, contribution: Contribution, command: Flags, image: str) -> Json:
     port = values.count(flags.last(command, "address", ":8085").rpartition(":")[2], "The port of --address", least=1)
-    env = {name: {"name": name, "value": _literal(value)} for name, value in contribution.env.items()}
-    env |= {name: {"name": name, "value": value} for name, value in _proxy(params, contribution).items()}
-    env |= {variable.get("name", ""): variable for variable in params["env"] or ()}
+    env = {name: _literal(value) for name, value in contribution.env.items()} | _proxy(params, contribution)
     container = {
         "name": "cluster-autoscaler",
         "image": image,
         "command": ["./cluster-autoscaler"],
         "args": [_literal(word) for word in flags.render(command)],
-        "env": list(env.values()),
         "ports": [{"name": "http", "containerPort": port, "protocol": "TCP"}],
         "livenessProbe": {"httpGet": {"path": "/health-check", "port": "http"}, "timeoutSeconds": 5},
         "readinessProbe": {"httpGet": {"path": "/health-check", "port": "http"}, "timeoutSeconds": 5},
-        "resources": _RESOURCES if params["resources"] is None else params["resources"],
-        **container_fields(),
+        **container_fields(params, env, _RESOURCES),
         "volumeMounts": list(contribution.volume_mounts),
     }
-    return _filled(container)
+    return filled(container)
 
 
 def _proxy(params: Params, contribution: Contribution) -> dict[str, str]:
@@ -152,7 +140,3 @@ def _proxy(params: Params, contribution: Contribution) -> dict[str, str]:
 def _literal(text: str) -> str:
     """Keeps the kubelet from reading $(NAME) and $$ in it."""
     return re.sub(r"\$(?=[$(])", "$$", text)
-
-
-def _filled(fields: Mapping[str, Any]) -> Json:
-    return {name: value for name, value in fields.items() if value}

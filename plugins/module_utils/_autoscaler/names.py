@@ -30,13 +30,13 @@ def aws_cluster_name(value: object) -> str:
     return name
 
 
-def role_name(value: object) -> str:
+def role_name(value: object, what: str = "role_name") -> str:
     advice = "Give the role's name, not its ARN: up to 64 letters, digits and any of +=,.@_-"
-    return checked(value, "role_name", r"[\w+=,.@-]{1,64}", advice)
+    return checked(value, what, r"[\w+=,.@-]{1,64}", advice)
 
 
-def object_name(value: object, what: str) -> str:
-    return checked(value, what, _DNS_LABEL, "Use up to 63 lower-case letters, digits and hyphens.")
+def image(value: object, advice: str) -> str:
+    return checked(value, "image", r"\w[\w./:@-]*", advice)
 
 
 def label_key(value: object, what: str) -> str:

@@ -2,12 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from .._core import values
-from .._core.runner import Params
+from .._core.runner import ArgumentSpec, Params
 from .._kube.client import Json
 from . import names
 
 _NOBODY = 65534
+
+
+def pod_options() -> ArgumentSpec:
+    """Documented in the doc fragment `pod`."""
+    return {
+        "namespace": {"default": "kube-system"},
+        "image_pull_secrets": {"type": "list", "elements": "str", "no_log": False},
+        "node_selector": {"type": "dict"},
+        "tolerations": {"type": "list", "elements": "dict"},
+        "affinity": {"type": "dict"},
+        "priority_class": {"default": "system-cluster-critical"},
+        "host_network": {"type": "bool", "default": False},
+        "env": {"type": "list", "elements": "dict"},
+    }
+
+
+def filled(fields: Json) -> Json:
+    return {name: value for name, value in fields.items() if value}
 
 
 def pod_fields(params: Params) -> Json:
@@ -29,8 +49,12 @@ def pod_fields(params: Params) -> Json:
     }
 
 
-def container_fields() -> Json:
+def container_fields(params: Params, env: Mapping[str, str | Json], resources: Json) -> Json:
+    """The options replace `resources`, and those of `env` that have the same name. A dict in `env` is a valueFrom."""
+    ours = [{"name": name, "valueFrom" if isinstance(value, dict) else "value": value} for name, value in env.items()]
     return {
+        "env": list({variable.get("name"): variable for variable in (*ours, *(params["env"] or ()))}.values()),
+        "resources": resources if params["resources"] is None else params["resources"],
         "securityContext": {
             "allowPrivilegeEscalation": False,
             "readOnlyRootFilesystem": True,

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Self
 
+from .._core import values
 from .._core.runner import Request
 from .._kube.apply import Change, manifest
 from .._kube.client import FIELD_MANAGER, Json, Kube
@@ -20,6 +22,13 @@ class Target:
     cluster: str
     name: str
     namespace: str
+
+    @classmethod
+    def of(cls, request: Request) -> Self:
+        params = request.params
+        name, namespace = (values.dns_label(params[option], option) for option in ("name", "namespace"))
+        cluster = values.name(params["cluster_name"], "cluster_name")
+        return cls(request, Kube(params["kubernetes"]), cluster, name, namespace)
 
     @property
     def owner(self) -> dict[str, str]:

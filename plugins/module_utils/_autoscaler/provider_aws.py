@@ -7,6 +7,7 @@ import re
 from .._aws.client import REGION
 from .._core import values
 from .._core.errors import InputError
+from .._core.runner import ArgumentSpec
 from .._kube.client import Json, Kube
 from . import names
 from .provider import Contribution, Target
@@ -17,6 +18,16 @@ ROLE_ANNOTATION = "eks.amazonaws.com/role-arn"
 _TOKEN_VOLUME = "aws-iam-token"
 _TOKEN_FOLDER = "/var/run/secrets/eks.amazonaws.com/serviceaccount"
 _CREDENTIAL_SERVERS = ("169.254.169.254", "169.254.170.23", "fd00:ec2::254", "fd00:ec2::23")
+
+
+def identity_options() -> ArgumentSpec:
+    """Documented in the doc fragment `pod.identity`."""
+    return {
+        "region": {"aliases": ["aws_region"]},
+        "iam_mode": {"choices": ["irsa", "pod_identity", "node_role"]},
+        "role_arn": {},
+        "token_audience": {"default": "sts.amazonaws.com", "no_log": False},
+    }
 
 
 def contribute(target: Target) -> Contribution:

@@ -5,15 +5,47 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator, Sequence
 
+from .._core import values
+from .._core.errors import NodetideError
+from .._core.runner import Outcome
+from .._core.writing import carry_out
+from .._kube import apply
 from .._kube.client import Json, Kube, condition
 from .installed import pods_of
+from .provider import Target
 
 
 def is_ready(pod: Json) -> bool:
     return condition(pod, "Ready").get("status") == "True"
 
 
-def wait_for_rollout(kube: Kube, path: str, timeout: float) -> str:
+def roll_out(target: Target, changes: Sequence[apply.Change], wanted: Sequence[Json], **more: object) -> Outcome:
+    """Makes the changes and, if the last manifest is a Deployment, waits for it. `more` goes into the result."""
+    request = target.request
+    done: list[apply.Change] = []
+    timeout = values.seconds(request.params["timeout"], "timeout")
+
+    def so_far() -> Outcome:
+        result = {
+            "manifests": [apply.without_secrets(document) for document in wanted],
+            "changes": [f"{change.verb} {change.subject}" for change in done],
+        }
+        return Outcome(result | more, bool(done), *apply.diff(done))
+
+    def write_and_wait() -> Outcome:
+        for change in changes:
+            if not request.check_mode:
+                apply.write(target.kube, change)
+            done.append(change)
+        waits = request.params["wait"] and not request.check_mode and wanted and wanted[-1]["kind"] == "Deployment"
+        if waits and (why := _wait(target.kube, apply.path_of(wanted[-1]), timeout)):
+            raise NodetideError(f"{target.name} was applied, but is not running after {timeout:g} seconds: {why}.")
+        return so_far()
+
+    return carry_out(write_and_wait, so_far)
+
+
+def _wait(kube: Kube, path: str, timeout: float) -> str:
     """Empty once every pod is new and available; else, after the timeout, the reason."""
     deadline, pause = time.monotonic() + timeout, 0.1
     while not _rolled_out(deployment := kube.request("GET", path)):

@@ -11,7 +11,7 @@ from .._autoscaler.installed import Installation, pods_of
 from .._autoscaler.quantities import quantity
 from .._autoscaler.rollout import is_ready, why_not_running
 from .._core.findings import Finding, FindingKind
-from .._kube.apply import collection_path, manifest
+from .._kube.apply import binding, collection_path, manifest
 from .._kube.client import Json, Kube
 from .common import Examination, script, some
 from .kubectl import Kubectl, edit_note
@@ -62,7 +62,7 @@ def examine_workload(exam: Examination, kube: Kube, kubectl: Kubectl, found: Ins
     release = versions.image_minor(found.container["image"]) or minor
     denied = exam.read(f"Rights of {found.subject}", kubectl.who_am_i, lambda: _denied_rights(kube, found, release))
     if denied:
-        exam.add([_rights_finding(found, denied, kubectl)])
+        exam.add([_rights_finding(found, release, denied, kubectl)])
 
     namespace = found.state_namespace
     if rbac.uses_priorities(found.flags) and get("ConfigMap", namespace, rbac.PRIORITIES_CONFIG_MAP) == {}:
@@ -108,7 +108,7 @@ def _check_version(found: Installation, minor: int, kubectl: Kubectl) -> Iterato
     fix = kubectl.on(found, "set image", f"{found.container['name']}={versions.split_image(image)[0]}:{tag}")
     release = versions.image_minor(image)
     if release is None:
-        cause = f"Not checked: {image} tells no version. Kubernetes 1.{minor} goes with {tag}."
+        cause = f"Not checked: {image} tells no version. Kubernetes 1.{minor} goes with {tag}.{edit_note(found)}"
         yield VERSION_UNKNOWN.about(found.subject, cause, fix)
     elif release != minor:
         cause = f"The image is for Kubernetes 1.{release} and the cluster runs 1.{minor}: use {tag}.{edit_note(found)}"
@@ -137,19 +137,14 @@ def _denied_rights(kube: Kube, found: Installation, release: int) -> list[dict[s
     return denied
 
 
-def _rights_finding(found: Installation, denied: Sequence[dict[str, str]], kubectl: Kubectl) -> Finding:
+def _rights_finding(found: Installation, release: int, denied: Sequence[dict[str, str]], kubectl: Kubectl) -> Finding:
     """The fix adds a role of its own, which outlives an upgrade of the one that is there."""
     name, account = f"{found.namespace}-{found.name}-missing-rights", found.service_account
-    release = versions.image_minor(found.container["image"]) or max(versions.NEWEST_PATCH)
     whole = {"ClusterRole": rbac.cluster_rules(release, found.flags), "Role": rbac.namespace_rules(found.flags)}
     manifests = []
     for kind in sorted({"Role" if right["namespace"] else "ClusterRole" for right in denied}):
-        reference = {"apiGroup": "rbac.authorization.k8s.io", "kind": kind, "name": name}
-        subjects = [{"kind": "ServiceAccount", "name": account, "namespace": found.namespace}]
-        manifests += [
-            manifest(kind, name, found.state_namespace, {}, rules=whole[kind]),
-            manifest(f"{kind}Binding", name, found.state_namespace, {}, roleRef=reference, subjects=subjects),
-        ]
+        role = manifest(kind, name, found.state_namespace, {}, rules=whole[kind])
+        manifests += [role, binding(role, found.namespace, account)]
     rights = some((f"{right['verb']} {right['resource']}.{right['group']}".rstrip(".") for right in denied), 8)
     cause = (
         f"The service account {found.namespace}/{account} may not {rights}. The pod can look healthy and wait for ever."

@@ -47,6 +47,17 @@ def manifest(kind: str, name: str, namespace: str, labels: Mapping[str, str], **
     return {"apiVersion": _API_VERSIONS[kind], "kind": kind, "metadata": metadata, **content}
 
 
+def binding(role: Json, namespace: str, service_account: str) -> Json:
+    """With the role's name, place and labels."""
+    return {
+        "apiVersion": _RBAC,
+        "kind": f"{role['kind']}Binding",
+        "metadata": dict(role["metadata"]),
+        "roleRef": {"apiGroup": _RBAC.partition("/")[0], "kind": role["kind"], "name": role["metadata"]["name"]},
+        "subjects": [{"kind": "ServiceAccount", "name": service_account, "namespace": namespace}],
+    }
+
+
 def collection_path(kind: str, namespace: str) -> str:
     version = _API_VERSIONS[kind]
     scope = "" if kind.startswith("Cluster") else f"/namespaces/{namespace}"
@@ -113,14 +124,13 @@ def deletion(live: Json) -> Change:
     return Change("delete", path_of(live), subject_of(live), before=_content(live))
 
 
-def carry_out(kube: Kube, changes: Iterable[Change]) -> None:
-    for change in changes:
-        if change.body is None:
-            kube.delete(change.path)
-        elif change.verb == "merge":
-            kube.patch(change.path, change.body)
-        else:
-            _apply(kube, change.body)
+def write(kube: Kube, change: Change) -> None:
+    if change.body is None:
+        kube.delete(change.path)
+    elif change.verb == "merge":
+        kube.patch(change.path, change.body)
+    else:
+        _apply(kube, change.body)
 
 
 def diff(changes: Sequence[Change]) -> tuple[Json, Json]:

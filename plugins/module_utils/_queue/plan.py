@@ -5,14 +5,12 @@ from __future__ import annotations
 import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
+from .._aws.iam import Json
 from .._aws.policies import listed, meaning
 from .._aws.routing import Queue, Rule
 from .._core.errors import InputError
 from .naming import queue_name, rule_name
-
-Json = dict[str, Any]
 
 EVENTS = {
     "interruption": "EC2 Spot Instance Interruption Warning",

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from .._autoscaler import names, provider_aws
-from .._autoscaler.rollout import wait_for_rollout
+from .._autoscaler import provider_aws
+from .._autoscaler.manifests import CLUSTER_ANNOTATION
+from .._autoscaler.rollout import roll_out
 from .._core import values
 from .._core.errors import InputError
 from .._core.runner import Outcome, Params, Request
 from .._kube import apply
-from .._kube.client import Json, Kube
+from .._kube.client import Json
 from .._spot.rbac import runner_rbac
 from . import workloads
 from .variables import options_of, time_limit, understood
@@ -16,21 +17,12 @@ from .workloads import Runner
 
 PLAYBOOKS = {"schedule": "switch", "watch": "watch"}
 _NOT_FOR_A_POD = {"cluster_name", "progress_file", "notices", "write_events", "event_namespace"}
-_CLUSTER = "nodetide/cluster"
 _STATE_NAMESPACE = "nodetide/state-namespace"
 _LONGEST_CRON_JOB_NAME = 52
 
 
 def install(request: Request) -> Outcome:
-    params = request.params
-    timeout = values.seconds(params["timeout"], "timeout")
-    runner = Runner(
-        request,
-        Kube(params["kubernetes"]),
-        values.name(params["cluster_name"], "cluster_name"),
-        names.object_name(params["name"], "name"),
-        names.object_name(params["namespace"], "namespace"),
-    )
+    params, runner = request.params, Runner.of(request)
     kube, recorded = runner.kube, _recorded(runner)
     wanted = _manifests(runner) if params["state"] == "present" else []
 
@@ -45,23 +37,15 @@ def install(request: Request) -> Outcome:
         for change in apply.plan_removal(kube, kinds, namespace, runner.owner, keep=wanted)
     ]
     changes += apply.plan_apply(kube, wanted, runner.owner, check_mode=request.check_mode)
-
-    failure = ""
-    if not request.check_mode:
-        apply.carry_out(kube, changes)
-        waits = wanted and params["mode"] == "watch" and params["wait"]
-        if waits and (why := wait_for_rollout(kube, apply.path_of(wanted[-1]), timeout)):
-            failure = f"The watch was applied, but is not running after {timeout:g} seconds: {why}."
-    result = {"manifests": wanted, "changes": [f"{change.verb} {change.subject}" for change in changes]}
-    return Outcome(result, bool(changes), *apply.diff(changes), failure=failure)
+    return roll_out(runner, changes, wanted)
 
 
 def _recorded(runner: Runner) -> dict[str, str]:
     account = runner.kube.get(apply.path_of(runner.manifest("ServiceAccount")))
     recorded: dict[str, str] = account["metadata"].get("annotations", {}) if account else {}
-    if recorded.get(_CLUSTER, runner.cluster) != runner.cluster:
+    if (served := recorded.get(CLUSTER_ANNOTATION, runner.cluster)) != runner.cluster:
         raise InputError(
-            f"{runner.namespace}/{runner.name} serves the cluster {recorded[_CLUSTER]!r}, not {runner.cluster!r}. "
+            f"{runner.namespace}/{runner.name} serves the cluster {served!r}, not {runner.cluster!r}. "
             "Nothing was changed. Check the kubeconfig's context. To rename, first remove it under the old name."
         )
     return recorded
@@ -80,7 +64,7 @@ def _manifests(runner: Runner) -> list[Json]:
     region = identity.env["AWS_REGION"]
 
     account = runner.manifest("ServiceAccount")
-    record = {_CLUSTER: runner.cluster, _STATE_NAMESPACE: state_namespace}
+    record = {CLUSTER_ANNOTATION: runner.cluster, _STATE_NAMESPACE: state_namespace}
     account["metadata"]["annotations"] = {**record, **identity.service_account_annotations}
     rights = runner_rbac(runner.cluster, region, state_namespace, runner.namespace, runner.name)
     for document in rights:

@@ -6,7 +6,7 @@ import json
 from dataclasses import dataclass
 
 from .._autoscaler import names
-from .._autoscaler.pod import container_fields, pod_fields
+from .._autoscaler.pod import container_fields, filled, pod_fields
 from .._autoscaler.provider import Contribution, Target
 from .._core import values
 from .._core.runner import Params
@@ -78,22 +78,18 @@ def pod_template(runner: Runner, identity: Contribution, playbook: str, variable
     # Else its emptyDir would keep cluster-autoscaler from ever removing the node.
     annotations = {"cluster-autoscaler.kubernetes.io/safe-to-evict": "true", **identity.pod_annotations}
     metadata = {"labels": runner.selector, "annotations": annotations}
-    return {"metadata": metadata, "spec": {field: value for field, value in spec.items() if value}}
+    return {"metadata": metadata, "spec": filled(spec)}
 
 
 def _container(params: Params, identity: Contribution, playbook: str, variables: Params) -> Json:
-    env: dict[str, Json] = {name: {"value": value} for name, value in {**_ENVIRONMENT, **identity.env}.items()}
-    # The run finds its own pod by this, and on the host's network it would be the node's name.
-    env["HOSTNAME"] = {"valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}
-    env |= {variable.get("name", ""): variable for variable in params["env"] or ()}
+    # The run finds its own pod by HOSTNAME, and on the host's network it would be the node's name.
+    env: Json = {**_ENVIRONMENT, **identity.env, "HOSTNAME": {"fieldRef": {"fieldPath": "metadata.name"}}}
     advice = "Give the image that you built from the Containerfile, such as registry.example.com/nodetide:0.1.0."
     return {
         "name": playbook,
-        "image": names.checked(params["image"], "image", r"\w[\w./:@-]*", advice),
+        "image": names.image(params["image"], advice),
         "command": ["ansible-playbook", f"nodetide.autoscale.{playbook}", "--extra-vars", _as_text(variables)],
-        "env": [{"name": name, **source} for name, source in env.items()],
-        "resources": _RESOURCES if params["resources"] is None else params["resources"],
-        **container_fields(),
+        **container_fields(params, env, _RESOURCES),
         "volumeMounts": [{"name": "tmp", "mountPath": "/tmp"}, *identity.volume_mounts],
     }
 

@@ -1,5 +1,7 @@
 import pytest
 import yaml
+from ansible_collections.nodetide.autoscale.plugins.module_utils._core.errors import ServiceError
+from ansible_collections.nodetide.autoscale.plugins.module_utils._kube import apply
 
 from tests.integration.aws_autoscaler.clusters import (
     ACCOUNT,
@@ -10,6 +12,7 @@ from tests.integration.aws_autoscaler.clusters import (
     refusal,
     succeed,
 )
+from tests.support.running import run_module
 
 ROLE = f"arn:aws:iam::{ACCOUNT}:role/autoscaler"
 PRIORITIES = f"{CONFIG_MAPS}/cluster-autoscaler-priority-expander"
@@ -201,7 +204,7 @@ def test_bad_input_is_refused_before_any_write(cluster):
     bare = cluster_contents(cluster)
     for options, message in [
         ({"cluster_name": "prod,other"}, "use up to 100 letters"),
-        ({"namespace": "../secrets"}, "lower-case letters"),
+        ({"namespace": "../secrets"}, "letters, digits and hyphens"),
         ({"namespace": "nowhere"}, 'namespaces "nowhere" not found'),
         ({"extra_args": {"cloud-provider": "gce"}}, "Use the option provider"),
         ({"extra_args": ["scan-interval=5s"]}, "which is no flag"),
@@ -219,3 +222,20 @@ def test_bad_input_is_refused_before_any_write(cluster):
         assert message in said
         assert "hunter2" not in said
     assert cluster_contents(cluster) == bare
+
+
+@pytest.mark.parametrize(
+    ("module", "options"), [("cluster_autoscaler", {"provider": "aws"}), ("spot_cronjob", {"image": "nodetide"})]
+)
+def test_a_failure_part_way_tells_what_was_written_and_no_more(sandbox, monkeypatch, module, options):
+    write = apply.write
+
+    def only_accounts(kube, change):
+        if not change.subject.startswith("ServiceAccount"):
+            raise ServiceError("The API server went away.")
+        write(kube, change)
+
+    monkeypatch.setattr(apply, "write", only_accounts)
+    result = run_module(module, cluster_name="prod", region="us-east-1", name="ours", **options)
+    assert (result["failed"], result["changed"]) == (True, True)
+    assert result["changes"] == ["apply ServiceAccount kube-system/ours"]
