@@ -2,25 +2,45 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .._autoscaler import flags
 from .._autoscaler.installed import Installation
+from .._core import values
 from .._core.runner import Params
 from .._kube.client import FIELD_MANAGER, Json
 from .common import command
 
+_FLAGS = {"context": "context", "host": "server"}
+
 
 @dataclass(frozen=True)
 class Kubectl:
-    """`options` is the module's `kubernetes` dict. Only its context is shown, since the rest may be secret."""
+    """`options` is the module's `kubernetes` dict."""
 
     options: Params
 
+    @property
+    def destination(self) -> dict[str, str]:
+        """The options that keep a pasted fix from reaching the shell's default cluster. None of them is secret."""
+        source = self.options.get("kubeconfig") or ""
+        inline = source if isinstance(source, dict) else {}
+        paths = [] if inline else [os.path.expanduser(path.strip()) for path in str(source).split(os.pathsep)]
+        found = {
+            "kubeconfig": os.pathsep.join(os.path.abspath(path) for path in paths if os.path.isfile(path)),
+            "context": self.options.get("context") or inline.get("current-context"),
+            "host": self.options.get("host"),
+        }
+        return {name: values.text(value) for name, value in found.items() if value}
+
     def __call__(self, *words: object) -> str:
-        context = self.options.get("context")
-        return command("kubectl", *([f"--context={context}"] if context else []), *words)
+        where = self.destination
+        # Unlike --kubeconfig, the variable takes several files.
+        start = ["env", f"KUBECONFIG={where['kubeconfig']}"] if "kubeconfig" in where else []
+        given = [f"--{flag}={where[name]}" for name, flag in _FLAGS.items() if name in where]
+        return command(*start, "kubectl", *given, *words)
 
     @property
     def who_am_i(self) -> str:

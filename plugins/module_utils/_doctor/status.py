@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from .._autoscaler import flags
 from .._autoscaler.installed import Installation
 from .._core.findings import Finding, FindingKind
 from .._core.sdk import import_sdk
@@ -41,7 +42,10 @@ def check_status(found: Installation, ready: Sequence[Json], config_map: Json, k
     status = parse_status(text)
     started = min(datetime.fromisoformat(pod["status"]["startTime"]).timestamp() for pod in ready)
     long_ago = time.time() - _STALE_SECONDS
-    if text and status is None:
+    if not flags.enabled(found.flags, "write-status-configmap", default=True):  # what is there is from before
+        fix = kubectl.set_flag(found, "write-status-configmap", [])
+        yield STATUS_MISSING.about(found.subject, "Not checked: it runs with --write-status-configmap=false.", fix)
+    elif text and status is None:
         yield NOT_CHECKED.about(found.subject, "Not checked: its status ConfigMap is in an unknown format.", logs)
     elif status is None or (status.written < started and started > long_ago):
         yield STATUS_MISSING.about(found.subject, "Not checked: this pod has not written its status ConfigMap.", logs)

@@ -118,6 +118,11 @@ def version_skew(sandbox):
     return ["1.31", "mirror.example:5000/cluster-autoscaler:v1.34.5"]
 
 
+def version_unknown(sandbox):
+    patch_container(sandbox, image="mirror.example:5000/cluster-autoscaler@sha256:" + "0" * 64)
+    return ["tells no version", "mirror.example:5000/cluster-autoscaler:v1.34.5"]
+
+
 def rbac_missing(sandbox):
     path = "/apis/rbac.authorization.k8s.io/v1/clusterroles/cluster-autoscaler"
     rules = json.loads(json.dumps(sandbox.kube.get(path)["rules"]).replace(', "volumeattachments"', ""))

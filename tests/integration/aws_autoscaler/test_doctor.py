@@ -1,6 +1,7 @@
 import time
 
 import pytest
+from ansible_collections.nodetide.autoscale.plugins.module_utils._kube.client import Kube
 
 from tests.integration.aws_autoscaler import faults
 from tests.integration.aws_autoscaler.clusters import (
@@ -149,6 +150,64 @@ def test_faults_whose_cure_takes_a_decision(sandbox):
         said for said in ("ami-0123", "guard", "no node came", "label/pool=gpu", "warm pool") if said not in causes
     ]
     assert "explicitDeny" in paste(found[2]["fix"])
+
+
+def test_an_image_with_no_version_and_a_status_that_is_switched_off(sandbox):
+    bare_eks(sandbox)
+    install(extra_args={"write-status-configmap": False})
+    words = faults.version_unknown(sandbox)
+    faults.autoscaler_stalled(sandbox)
+    status, version = findings()
+    assert codes([status, version]) == ["status_missing", "version_unknown"]
+    assert "--write-status-configmap=false" in status["cause"]
+    assert not [word for word in words if word not in " ".join(version.values())]
+    paste(version["fix"])
+    settle(sandbox)
+    assert codes(findings()) == ["status_missing"]
+
+
+def test_a_private_issuer_and_a_deny_in_the_trust(sandbox, monkeypatch):
+    bare_kops(sandbox)
+    install("irsa")
+    deny = policy(
+        {
+            "Effect": "Deny",
+            "Principal": {"Federated": faults.provider_arn(sandbox)},
+            "Action": "sts:AssumeRoleWithWebIdentity",
+        }
+    )
+    sandbox.aws("iam").update_assume_role_policy(RoleName=faults.ROLE, PolicyDocument=deny)
+    (found,) = problems()
+    assert (found["code"], "A Deny" in found["cause"]) == ("trust_missing", True)
+
+    # The sandbox's API server has one issuer for its whole life.
+    request, private = Kube.request, {"issuer": "https://api.internal.prod.k8s.local"}
+
+    def as_kops_answers(kube, method, path, *rest, **how):
+        return private if path.endswith("openid-configuration") else request(kube, method, path, *rest, **how)
+
+    monkeypatch.setattr(Kube, "request", as_kops_answers)
+    (found,) = problems()
+    assert (found["code"], private["issuer"] in found["cause"]) == ("oidc_issuer_private", True)
+    assert '"issuer"' in paste(found["fix"])
+
+
+def test_no_fix_works_against_the_spot_switch(sandbox):
+    bare_eks(sandbox)
+    install()
+    sandbox.aws("autoscaling").suspend_processes(AutoScalingGroupName="nodes", ScalingProcesses=["Terminate"])
+    assert codes(problems()) == ["process_suspended"]
+    faults.set_tags(sandbox, "nodes", {"nodetide/state": "v=1 term=1"})
+    sandbox.market(type="c5.large", spot_capacity=0)
+    spot = {"instance_type": "c5.large", "distribution": {"OnDemandPercentageAboveBaseCapacity": 0}}
+    for name, tags in {"managed": {"eks:nodegroup-name": "a"}, "wished": {"nodetide/market": "on-demand"}}.items():
+        sandbox.create_group(name, size=1, min_size=1, tags=faults.DISCOVERED | tags, wait=False, **spot)
+        sandbox.wait_until(lambda name=name: "Failed" in str(sandbox.activities(name)))
+    managed, wished, held = problems()
+    assert codes([managed, wished, held]) == ["spot_shortage", "spot_shortage", "switch_under_way"]
+    assert managed["fix"].startswith("aws autoscaling describe-scaling-activities")
+    assert wished["fix"] == held["fix"]
+    assert held["fix"].startswith("ansible-playbook nodetide.autoscale.switch")
 
 
 def test_a_denied_read_is_never_a_pass_nor_a_failure(sandbox):

@@ -155,6 +155,36 @@ def test_absent_cleans_up_after_a_run_that_failed_half_way(sandbox, action):
     assert account_contents(sandbox) == before
 
 
+@pytest.mark.parametrize("mode", ["node_role", "irsa"])
+def test_another_clusters_kubeconfig_gets_no_rights(sandbox, mode):
+    bare_kops(sandbox)
+    assert "in the groups of prod, not of staging" in refusal("aws_autoscaler_iam", cluster_name="staging", mode=mode)
+    assert not sandbox.calls(product=True, write=True)
+
+
+def test_a_role_that_trusts_only_another_cluster_gains_a_statement_and_a_deny_is_refused(sandbox):
+    bare_eks(sandbox)
+    iam, options = sandbox.aws("iam"), {"mode": "pod_identity", "role_name": "theirs"}
+    pods = {
+        "Effect": "Allow",
+        "Principal": {"Service": "pods.eks.amazonaws.com"},
+        "Action": ["sts:AssumeRole", "sts:TagSession"],
+    }
+    staging = pods | {"Condition": {"StringEquals": {"aws:RequestTag/eks-cluster-name": "staging"}}}
+    iam.create_role(RoleName="theirs", AssumeRolePolicyDocument=policy(staging))
+    assert "update trust of role theirs" in grant(**options)["changes"]
+    iam.update_assume_role_policy(RoleName="theirs", PolicyDocument=policy(pods, pods | {"Effect": "Deny"}))
+    assert "A Deny in the trust policy of theirs" in refusal("aws_autoscaler_iam", **options)
+
+
+def test_a_role_that_stays_with_its_trust_is_named(sandbox):
+    bare_kops(sandbox)
+    grant(mode="irsa")
+    read = policy({"Effect": "Allow", "Action": "s3:GetObject", "Resource": "*"})
+    sandbox.aws("iam").put_role_policy(RoleName=ROLE, PolicyName="theirs", PolicyDocument=read)
+    assert f"The role {ROLE} still trusts the pod" in " ".join(grant(state="absent")["warnings"])
+
+
 def test_waits_for_iam_to_agree_with_itself(sandbox):
     bare_eks(sandbox)
     sandbox.fault("CreatePodIdentityAssociation", "InvalidParameterException")
@@ -169,7 +199,7 @@ def test_refusals_come_before_any_write(sandbox):
         ({"mode": "pod_identity"}, "exists only on EKS"),
         ({"mode": "irsa", "oidc_issuer": "https://kubernetes.default.svc"}, "serviceAccountIssuerDiscovery"),
         ({"mode": "irsa"}, "was not made for this cluster"),
-        ({"mode": "irsa", "service_account": "*"}, "lower-case letters"),
+        ({"mode": "irsa", "service_account": "*"}, "letters, digits and hyphens"),
         ({"mode": "node_role"}, "which has no IAM role"),
         ({"node_selector": {"disk": "gold"}}, "No node that the pod could run on"),
         ({"role_name": "typo"}, "The role typo does not exist"),

@@ -4,7 +4,8 @@ import shlex
 import pytest
 from ansible_collections.nodetide.autoscale.plugins.filter.finding_text import finding_text
 from ansible_collections.nodetide.autoscale.plugins.module_utils._autoscaler import flags, names, versions
-from ansible_collections.nodetide.autoscale.plugins.module_utils._autoscaler.iam import documents, trust
+from ansible_collections.nodetide.autoscale.plugins.module_utils._autoscaler.context import wrong_context
+from ansible_collections.nodetide.autoscale.plugins.module_utils._autoscaler.iam import cluster, documents, trust
 from ansible_collections.nodetide.autoscale.plugins.module_utils._autoscaler.iam.model import Scope
 from ansible_collections.nodetide.autoscale.plugins.module_utils._autoscaler.installed import Installation
 from ansible_collections.nodetide.autoscale.plugins.module_utils._autoscaler.placement import fits
@@ -13,9 +14,11 @@ from ansible_collections.nodetide.autoscale.plugins.module_utils._autoscaler.tag
 from ansible_collections.nodetide.autoscale.plugins.module_utils._aws.policies import meaning
 from ansible_collections.nodetide.autoscale.plugins.module_utils._core.errors import InputError
 from ansible_collections.nodetide.autoscale.plugins.module_utils._doctor.common import command
+from ansible_collections.nodetide.autoscale.plugins.module_utils._doctor.kubectl import Kubectl
 from ansible_collections.nodetide.autoscale.plugins.module_utils._doctor.status import parse_status
 
 PROVIDER = "arn:aws:iam::123456789012:oidc-provider/issuer.example/id/1"
+CLUSTER = "arn:aws:eks:us-east-1:123456789012:cluster/prod"
 SUB = "issuer.example/id/1:sub"
 POD = trust.web_identity(PROVIDER, "kube-system", "ca", "sts.amazonaws.com")
 
@@ -65,9 +68,74 @@ def test_trust_conditions(condition, admitted):
 
 
 def test_pod_identity_needs_both_actions():
-    caller = trust.pod_identity("kube-system", "ca")
+    caller = trust.pod_identity(CLUSTER, "kube-system", "ca")
     assert not trust.admits({"Statement": [caller.statement() | {"Action": "sts:AssumeRole"}]}, caller)
     assert trust.admits({"Statement": [caller.statement() | {"Action": "sts:*"}]}, caller)
+
+
+@pytest.mark.parametrize(
+    ("condition", "holds"),
+    [
+        ({"ArnEquals": {"aws:SourceArn": CLUSTER.replace("prod", "*")}}, True),
+        ({"ArnLike": {"aws:SourceArn": CLUSTER.replace("prod", "staging")}}, False),
+        ({"StringEquals": {"aws:RequestTag/eks-cluster-name": "staging"}}, False),
+        ({"StringNotEquals": {"aws:SourceAccount": "123456789012"}}, False),
+        ({"StringEquals": {"aws:SourceOrgId": "o-1"}}, None),
+        ({"StringEquals": {"aws:SourceAccount": "${aws:ResourceAccount}"}}, None),
+    ],
+)
+def test_a_condition_on_the_cluster_counts_and_an_unknown_one_accuses_nobody(condition, holds):
+    caller = trust.pod_identity(CLUSTER, "kube-system", "ca")
+    statement = caller.statement() | {"Condition": condition}
+    assert trust.admits({"Statement": statement}, caller) is (holds is not False)
+    assert trust.denies({"Statement": statement | {"Effect": "Deny"}}, caller) is bool(holds)
+
+
+def test_our_pod_identity_statement_admits_no_other_cluster():
+    ours, theirs = (trust.pod_identity(arn, "kube-system", "ca") for arn in (CLUSTER, f"{CLUSTER}2"))
+    assert not trust.admits({"Statement": ours.statement()}, theirs)
+
+
+def test_issuers_that_aws_cannot_reach():
+    hosts = ["kubernetes.default.svc", "api.internal.prod.example", "10.0.0.1:6443", "api.prod.k8s.local", "master"]
+    assert not any(cluster.is_public(f"https://{host}") for host in hosts)
+    assert cluster.is_public("https://bucket.s3.us-east-1.amazonaws.com/prod.k8s.local")
+
+
+@pytest.mark.parametrize(
+    ("owners", "nodes", "evidence"),
+    [
+        ({"i-1": "prod", "i-2": "staging"}, ["i-1", "i-2"], ""),
+        ({"i-1": "prod", "i-2": "staging"}, ["i-2"], "in the groups of staging"),
+        ({"i-1": "prod"}, ["i-elsewhere"], "No instance of group-i-1"),
+        ({"i-1": "prod", "i-2": ""}, ["i-2"], "No instance of group-i-1"),
+        ({"i-1": "", "i-2": "staging"}, ["i-1"], ""),
+        ({"i-1": "prod"}, [], ""),
+    ],
+)
+def test_a_kubeconfig_of_another_cluster_is_noticed(owners, nodes, evidence):
+    groups = [
+        {
+            "AutoScalingGroupName": f"group-{instance}",
+            "Instances": [{"InstanceId": instance}],
+            "Tags": [{"Key": "KubernetesCluster", "Value": owner}],
+        }
+        for instance, owner in owners.items()
+    ]
+    said = wrong_context("prod", groups, [{"spec": {"providerID": f"aws:///zone/{node}"}} for node in nodes])
+    assert evidence in said
+    assert bool(said) == bool(evidence)
+
+
+def test_a_fix_goes_to_the_cluster_that_was_examined_and_shows_no_secret(tmp_path):
+    (file := tmp_path / "a b").touch()
+    for options, words in [
+        ({"kubeconfig": str(file), "context": "x"}, ["env", f"KUBECONFIG={file}", "kubectl", "--context=x"]),
+        ({"kubeconfig": {"current-context": "y", "token": "hunter2"}}, ["kubectl", "--context=y"]),
+        ({"kubeconfig": "token: hunter2"}, ["kubectl"]),
+        ({"host": "https://prod", "api_key": "hunter2"}, ["kubectl", "--server=https://prod"]),
+    ]:
+        assert shlex.split(Kubectl(options)()) == words
 
 
 def test_flags_are_read_as_the_program_and_the_kubelet_read_them():

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 
 from ..._aws import eks, fleet, iam
 from ..._aws.client import Aws
+from ..._aws.groups import describe_groups
 from ..._aws.iam import Json
 from ..._core.errors import InputError
 from ..._kube.client import Kube
+from ..context import wrong_context
 from ..placement import fits, instance_id, lasting_taints
+
+_PRIVATE_HOST = re.compile(r"(kubernetes\.default.*|api\.internal\..*|.*\.(local|internal)|[^.]*|[\d.]+)(:\d+)?")
 
 
 def issuer_of(eks_cluster: Json | None, kube: Callable[[], Kube]) -> str:
@@ -19,9 +24,17 @@ def issuer_of(eks_cluster: Json | None, kube: Callable[[], Kube]) -> str:
 
 
 def is_public(issuer: str) -> bool:
-    """False for the defaults of kubeadm and kops, from which AWS cannot fetch the keys."""
+    """False where AWS cannot fetch the keys: the defaults of kubeadm and kops, an inside name, a bare address."""
     host = issuer.removeprefix("https://").partition("/")[0]
-    return issuer.startswith("https://") and not host.startswith(("kubernetes.default", "api.internal."))
+    return issuer.startswith("https://") and not _PRIVATE_HOST.fullmatch(host)
+
+
+def own_nodes(aws: Aws, kube: Kube, cluster: str) -> list[Json]:
+    """Refuses a kubeconfig that would put this cluster's rights in the hands of another's pods."""
+    nodes = list(kube.items("/api/v1/nodes"))
+    if evidence := wrong_context(cluster, describe_groups(aws), nodes):
+        raise InputError(f"{evidence} Nothing was changed. Check cluster_name and the kubeconfig's context.")
+    return nodes
 
 
 def has_unmanaged_agent(eks_cluster: Json, kube: Callable[[], Kube]) -> bool:
@@ -31,11 +44,11 @@ def has_unmanaged_agent(eks_cluster: Json, kube: Callable[[], Kube]) -> bool:
     return any(kube().items("/apis/apps/v1/daemonsets", fieldSelector=f"metadata.name={eks.AGENT}"))
 
 
-def node_roles(aws: Aws, kube: Kube, pod_spec: Json) -> tuple[list[str], bool]:
+def node_roles(aws: Aws, nodes: Iterable[Json], pod_spec: Json) -> tuple[list[str], bool]:
     """The roles of all nodes that the pod may run on, and whether it needs the host's network to get them."""
     ids = [
         instance_id(node)
-        for node in kube.items("/api/v1/nodes")
+        for node in nodes
         if instance_id(node) and fits(pod_spec, node["metadata"].get("labels", {}), lasting_taints(node))
     ]
     instances = [each for each in fleet.instances_by_id(aws, ids) if each["State"]["Name"] in ("pending", "running")]

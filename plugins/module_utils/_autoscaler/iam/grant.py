@@ -65,8 +65,8 @@ def grant_access(request: Request) -> Outcome:
 def _wanted(
     params: Params, aws: Aws, scope: Scope, eks_cluster: Callable[[], Json | None], kube: Callable[[], Kube]
 ) -> Grant:
-    namespace = names.object_name(params["namespace"], "namespace")
-    account = names.object_name(params["service_account"] or SERVICE_ACCOUNTS[scope.purpose], "service_account")
+    namespace = values.dns_label(params["namespace"], "namespace")
+    account = values.dns_label(params["service_account"] or SERVICE_ACCOUNTS[scope.purpose], "service_account")
     named = values.text(params["role_name"] or "") and names.role_name(params["role_name"])
     if named and (role := iam.role(aws, named)):
         named = role["RoleName"]  # IAM finds a role in any letter case, and lists it in its own
@@ -74,7 +74,10 @@ def _wanted(
 
     roles, issuer, host_network = [named or scope.name], "", False
     if mode == "irsa":
-        issuer = _public_issuer(values.text(params["oidc_issuer"] or "") or cluster.issuer_of(eks_cluster(), kube))
+        given = values.text(params["oidc_issuer"] or "")
+        if not (given or eks_cluster()):
+            cluster.own_nodes(aws, kube(), scope.cluster)
+        issuer = _public_issuer(given or cluster.issuer_of(eks_cluster(), kube))
     elif mode == "pod_identity" and not eks_cluster():
         raise InputError(
             f"Pod Identity exists only on EKS, and {scope.region} has no EKS cluster named {scope.cluster}. "
@@ -86,16 +89,15 @@ def _wanted(
             "tolerations": params["tolerations"],
             "affinity": params["affinity"],
         }
-        roles, host_network = cluster.node_roles(aws, kube(), placement)
+        roles, host_network = cluster.node_roles(aws, cluster.own_nodes(aws, kube(), scope.cluster), placement)
     return Grant(_policy(params, scope), mode, roles, namespace, account, issuer, host_network)
 
 
 def _policy(params: Params, scope: Scope) -> Json:
     if scope.purpose == "autoscaler":
         return documents.autoscaler_policy(scope.cluster, scope.partition, scope.region, scope.account)
-    return runner_policy(
-        scope.cluster, scope.partition, tuple(map(names.role_name, params["pass_roles"] or ())) or ("*",)
-    )
+    passed = tuple(names.role_name(name, "An item of pass_roles") for name in params["pass_roles"] or ())
+    return runner_policy(scope.cluster, scope.partition, passed or ("*",))
 
 
 def _public_issuer(url: str) -> str:

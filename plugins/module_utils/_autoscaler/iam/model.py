@@ -66,6 +66,10 @@ class Scope:
         return f"arn:{self.partition}:iam::{self.account}:{kind}/{name}"
 
     @property
+    def cluster_arn(self) -> str:
+        return f"arn:{self.partition}:eks:{self.region}:{self.account}:cluster/{self.cluster}"
+
+    @property
     def policy_arn(self) -> str:
         return self.arn("policy", self.name)
 

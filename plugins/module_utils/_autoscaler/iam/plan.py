@@ -112,13 +112,19 @@ class Planner:
         if grant.mode == "irsa":
             provider = self._scope.arn("oidc-provider", grant.issuer)
             return trust.web_identity(provider, grant.namespace, grant.service_account, self.audience)
-        return trust.pod_identity(grant.namespace, grant.service_account) if grant.mode == "pod_identity" else None
+        if grant.mode == "pod_identity":
+            return trust.pod_identity(self._scope.cluster_arn, grant.namespace, grant.service_account)
+        return None
 
     def _equip_role(self, name: str) -> Iterator[Step]:
         scope, policy, caller = self._scope, self._account.policy, self._caller()
         if role := self._account.found.get(Use("role", name)):
             if name == scope.name and tags_of(role).get(OWNER_TAG) != scope.owner:
                 raise InputError(f"The role {name} exists and was not made for this cluster. Give another role_name.")
+            if caller and trust.denies(role["AssumeRolePolicyDocument"], caller):
+                raise InputError(
+                    f"A Deny in the trust policy of {name} shuts the pod out. Change it, or give another role_name."
+                )
             yield from self._set_trust(role, caller)
         elif caller:
             self.trusts[name] = documents.document([{"Sid": self._sid, **caller.statement()}])
@@ -143,7 +149,9 @@ class Planner:
         if caller and not trust.admits({"Statement": kept}, caller):
             kept.append({"Sid": self._sid, **caller.statement()})
         wanted = trust.with_statements(current, kept)
-        if kept and meaning(wanted) != meaning(current):  # IAM refuses an empty trust policy
+        if not kept:  # IAM refuses an empty trust policy
+            self.warnings.append(f"The role {name} still trusts the pod, since its trust policy has nothing else.")
+        elif meaning(wanted) != meaning(current):
             self.trusts[name] = wanted
             summary = f"update trust of role {name}"
             yield _step(summary, "iam:UpdateAssumeRolePolicy", RoleName=name, PolicyDocument=json.dumps(wanted))

@@ -13,7 +13,7 @@ from ..common import command
 class Cli:
     region: str
     profile: str
-    context: str
+    kubernetes: Mapping[str, str]
 
     def __call__(self, operation: str, **options: object) -> str:
         """Such as cli("iam get-role", role_name="x"). A dict or a list is given as JSON."""
@@ -44,6 +44,5 @@ class Cli:
         return command("ansible", "localhost", "-m", f"nodetide.autoscale.{name}", "-a", self._connected(options))
 
     def _connected(self, options: Json) -> Json:
-        kubernetes = {"context": self.context} if self.context else None
-        connection = {"region": self.region, "profile": self.profile, "kubernetes": kubernetes}
+        connection = {"region": self.region, "profile": self.profile, "kubernetes": self.kubernetes}
         return options | {name: value for name, value in connection.items() if value}

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from ..._autoscaler import names
+from ..._autoscaler.context import wrong_context
 from ..._autoscaler.installed import Installation, find_installations
 from ..._autoscaler.placement import instance_id
 from ..._aws import fleet, iam, templates
@@ -45,8 +46,8 @@ def examine(request: Request) -> Outcome:
     params, exam = request.params, Examination()
     cluster, aws = names.aws_cluster_name(params["cluster_name"]), Aws(params)
     account = iam.account_id(aws)  # needs no right, so a failure means that nothing could be examined
-    cli = Cli(aws.region, values.text(params["profile"] or ""), params["kubernetes"]["context"] or "")
     kubectl = Kubectl(params["kubernetes"])
+    cli = Cli(aws.region, values.text(params["profile"] or ""), kubectl.destination)
 
     kube = _connect(exam, params, kubectl)
     nodes = kube and exam.read("Nodes", kubectl.who_am_i, lambda: list(list_nodes(kube)))
@@ -99,10 +100,9 @@ def _read_groups(exam: Examination, aws: Aws, cli: Cli, nodes: Sequence[Json]) -
 
 
 def _check_cluster(scene: Scene) -> Finding | None:
-    subject, hosts = f"Cluster {scene.cluster}", [group for group in scene.groups if group.nodes]
-    if hosts and all(group.is_foreign_to(scene.cluster) for group in hosts):
-        others = some(sorted({name for group in hosts for name in clusters_of(group.tags)}))
-        cause = f"The kubeconfig's nodes are in the groups of {others}. Check cluster_name and the context."
+    subject = f"Cluster {scene.cluster}"
+    if evidence := wrong_context(scene.cluster, [group.raw for group in scene.groups], scene.nodes):
+        cause = f"{evidence} Check cluster_name and the context."
         return WRONG_CONTEXT.about(subject, cause, scene.kubectl("config", "get-contexts"))
     if scene.own_groups:
         return None

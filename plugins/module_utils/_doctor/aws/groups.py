@@ -7,18 +7,21 @@ from datetime import UTC, datetime
 
 from ..._autoscaler import tag_keys
 from ..._aws.iam import Json
+from ..._core.errors import InputError
 from ..._core.findings import Finding, FindingKind
+from ..._spot import state
 from ..._spot import tags as spot_tags
 from ..._spot.capacity import lacks_spot
 from ..._spot.eligibility import TEMPLATE_REQUESTS_SPOT, obstacle
 from ..._spot.policy import Policy
-from ..._spot.reasons import Code
+from ..._spot.reasons import Code, Reason
 from ..._spot.snapshot import read_launch
 from ..common import script
 from .scene import Group, Scene
 
 FIXED_SIZE = FindingKind("group_fixed_size", "info", "A group's minimum is its maximum, so its size cannot change.")
 SUSPENDED = FindingKind("process_suspended", "error", "A group's Launch or Terminate process is suspended.")
+SWITCHING = FindingKind("switch_under_way", "warning", "The spot switch keeps a group from shrinking for now.")
 CONTROL_PLANE = FindingKind("control_plane_autoscaled", "warning", "The autoscaler may resize a control plane group.")
 LAUNCH_FAILING = FindingKind("launch_failing", "error", "A group's latest launch, in the last hour, failed.")
 SPOT_SHORTAGE = FindingKind("spot_shortage", "warning", "A group's latest launch, in the last hour, found no spot.")
@@ -41,11 +44,26 @@ def check_group(scene: Scene, group: Group) -> Iterator[Finding]:
         yield FIXED_SIZE.about(group.subject, f"Its minimum and its maximum are both {size}.", fix)
 
     suspended = {process["ProcessName"] for process in group.raw.get("SuspendedProcesses", ())}
+    if "Terminate" in suspended and _held_by_switch(group):
+        suspended.remove("Terminate")
+        cause = (
+            "The spot switch has suspended Terminate, so that AWS ends no node undrained. Do not resume it by hand. "
+            "Unless a run is under way, the next one finishes the work and resumes it."
+        )
+        yield SWITCHING.about(group.subject, cause, cli.playbook("switch", cluster_name=scene.cluster))
     if stopped := sorted(suspended & {"Launch", "Terminate"}):
         cause = f"AWS does not act on a new desired capacity while these are suspended: {', '.join(stopped)}."
         yield SUSPENDED.about(
             group.subject, cause, cli.on_group("resume-processes", group.name, scaling_processes=stopped)
         )
+
+
+def _held_by_switch(group: Group) -> bool:
+    try:
+        held = state.decode(group.tags.get(spot_tags.STATE, ""))
+    except InputError:
+        return False
+    return held.no_terminate or held.sheltering
 
 
 def roomier(size: int) -> int:
@@ -60,19 +78,28 @@ def check_launches(scene: Scene, groups: Sequence[Group], activities: Iterable[J
         if not (launch and launch.failure):
             continue
         cause = f"At {datetime.fromtimestamp(launch.time, UTC):%H:%M} UTC a launch failed: {launch.failure}"
-        if lacks_spot(launch):
-            opt_in = scene.cli.tag_group(group.name, {spot_tags.MARKET: "auto"})
-            fix = script(opt_in, scene.cli.playbook("switch", cluster_name=scene.cluster))
-            yield SPOT_SHORTAGE.about(group.subject, f"{cause} A group never falls back to on-demand by itself.", fix)
-        else:
-            fix = scene.cli.on_group("describe-scaling-activities", group.name, max_items=5)
+        fix = scene.cli.on_group("describe-scaling-activities", group.name, max_items=5)
+        if not lacks_spot(launch):
             yield LAUNCH_FAILING.about(group.subject, cause, fix)
+            continue
+        cause += " A group never falls back to on-demand by itself."
+        if reason := _spot_obstacle(group):
+            cause += f" Nor can the spot switch move this one: {reason.message}"
+        else:
+            fix = scene.cli.playbook("switch", cluster_name=scene.cluster)
+            if spot_tags.read_tags(group.tags, Policy()).policy.wish is None:
+                fix = script(scene.cli.tag_group(group.name, {spot_tags.MARKET: "auto"}), fix)
+        yield SPOT_SHORTAGE.about(group.subject, cause, fix)
+
+
+def _spot_obstacle(group: Group) -> Reason | None:
+    asks_for_spot = (group.template or {}).get("InstanceMarketOptions", {}).get("MarketType") == "spot"
+    return obstacle(group.raw) or (TEMPLATE_REQUESTS_SPOT if asks_for_spot else None)
 
 
 def check_spot(scene: Scene, group: Group) -> Iterator[Finding]:
     describe = scene.cli("autoscaling describe-auto-scaling-groups", auto_scaling_group_names=[group.name])
-    asks_for_spot = (group.template or {}).get("InstanceMarketOptions", {}).get("MarketType") == "spot"
-    if reason := obstacle(group.raw) or (TEMPLATE_REQUESTS_SPOT if asks_for_spot else None):
+    if reason := _spot_obstacle(group):
         fix = scene.cli.on_group("delete-warm-pool", group.name) if reason.code == Code.WARM_POOL else describe
         yield SPOT_UNAVAILABLE.about(group.subject, reason.message, fix)
     reading = spot_tags.read_tags(group.tags, Policy())

@@ -26,7 +26,7 @@ PROVIDER_MISSING = FindingKind("oidc_provider_missing", "error", "IAM does not k
 ISSUER_PRIVATE = FindingKind("oidc_issuer_private", "error", "IRSA is set up, but AWS cannot reach the token issuer.")
 AUDIENCE_MISSING = FindingKind("oidc_audience_missing", "error", "The OIDC provider refuses the token's audience.")
 TRUST_MISSING = FindingKind("trust_missing", "error", "The role does not trust the cluster's issuer, or Pod Identity.")
-TRUST_MISMATCH = FindingKind("trust_mismatch", "error", "The role trusts another namespace, account or audience.")
+TRUST_MISMATCH = FindingKind("trust_mismatch", "error", "The role trusts another service account, cluster or audience.")
 ASSOCIATION_MISSING = FindingKind("association_missing", "error", "The pod's Pod Identity association is gone.")
 AGENT_MISSING = FindingKind("pod_identity_agent_missing", "error", "The Pod Identity agent is not installed.")
 NODE_ROLE_MISSING = FindingKind("node_role_missing", "error", "The pod has no role of its own, and its node has none.")
@@ -111,7 +111,8 @@ class IdentityTrace:
 
     def _not_injected(self, what: str) -> None:
         cause, fix = f"Its pod {what}.", self._kubectl.on(self._found, "rollout restart")
-        if "AWS_ROLE_ARN" in self._env or not self._annotated or self._read("EKS cluster", lambda: bool(self._eks)):
+        outside_eks = self._read("EKS cluster", lambda: not self._eks)
+        if "AWS_ROLE_ARN" in self._env or not self._annotated or not outside_eks:
             self._report(NOT_INJECTED, f"{cause} A pod is given its identity only when it is created.", fix)
             return
         env, volumes, mounts = provider_aws.web_identity(self._annotated, _DEFAULT_AUDIENCE)
@@ -168,7 +169,7 @@ class IdentityTrace:
         if self._read("Pod Identity agent", has_agent) is False:
             fix = self._cli("eks create-addon", cluster_name=name, addon_name=eks.AGENT)
             self._report(AGENT_MISSING, f"No {eks.AGENT} runs, so no pod gets credentials.", fix, f"Cluster {name}")
-        caller = trust.pod_identity(self._found.namespace, self._found.service_account)
+        caller = trust.pod_identity((self._eks or {})["arn"], self._found.namespace, self._found.service_account)
         identities = self._trusting(Identity(association["roleArn"], "the pod gets through Pod Identity"), caller)
         if target := association.get("targetRoleArn"):
             return self._not_checked(f"its association goes on to assume {target}")
@@ -203,6 +204,10 @@ class IdentityTrace:
             yield ROLE_MISSING.about(subject, f"{identity.role_arn}, which {identity.origin}, does not exist.", fix)
             return
         current = role["AssumeRolePolicyDocument"]
+        if trust.denies(current, caller):
+            cause = f"A Deny in its trust policy shuts out {caller.principal}. No Allow can outweigh that."
+            yield TRUST_MISSING.about(subject, cause, self._cli("iam get-role", role_name=name))
+            return
         if trust.admits(current, caller):
             return
         widened = trust.with_statements(current, [*trust.statements(current), caller.statement()])

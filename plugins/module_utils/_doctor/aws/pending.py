@@ -130,7 +130,10 @@ def _check_homeless(scene: Scene, groups: Sequence[Group], pods: Sequence[Json])
         by_selector[tuple(sorted(pair for pair in asked.items() if not shapes.is_platform_label(pair[0])))].append(pod)
     for labels, alike in by_selector.items():
         if labels and blank:
-            evidence = f"{_names(alike)} waits for labels that no group is known to have, and this one may be meant."
+            evidence = (
+                f"{_names(alike)} waits for labels that no group is known to have. Tag this group only if its nodes "
+                "do get them: else it would grow in vain, and the pod's selector is what to check."
+            )
             for group in blank:
                 yield shapes.template_finding(scene, group, {tag_keys.LABEL + k: v for k, v in labels}, evidence)
         else:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..._autoscaler import tag_keys
+from ..._autoscaler.context import names_cluster
 from ..._aws.groups import RawGroup, clusters_of, tags_of
 from ..._kube.client import Json
 from ..._spot import launch_source
@@ -41,12 +42,8 @@ class Group:
     def is_fixed(self) -> bool:
         return bool(self.raw["MinSize"] == self.raw["MaxSize"])
 
-    def names_cluster(self, cluster: str) -> bool:
-        """In any letter case, so that a tag in the wrong one is found and reported."""
-        return cluster.lower() in {name.strip().lower() for name in clusters_of(self.tags)}
-
     def is_foreign_to(self, cluster: str) -> bool:
-        return bool(clusters_of(self.tags)) and not self.names_cluster(cluster)
+        return bool(clusters_of(self.tags)) and not names_cluster(self.tags, cluster)
 
 
 @dataclass(frozen=True)
@@ -60,7 +57,7 @@ class Scene:
 
     @cached_property
     def own_groups(self) -> list[Group]:
-        return [group for group in self.groups if group.nodes or group.names_cluster(self.cluster)]
+        return [group for group in self.groups if group.nodes or names_cluster(group.tags, self.cluster)]
 
     @cached_property
     def workers(self) -> list[Group]:
