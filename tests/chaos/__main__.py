@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 
 from tests.chaos.scenario import play
-from tests.chaos.stories import STRIKES, sweep
+from tests.chaos.strikes import STRIKES, sweep
 
 
 def main():

@@ -4,7 +4,6 @@ from datetime import UTC, datetime
 from json import dumps
 
 from tests.chaos.clock import START
-from tests.chaos.world import NO_SPOT
 
 TYPE = "m5.large"
 ZONES = ["us-east-1a", "us-east-1b", "us-east-1c"]
@@ -212,7 +211,7 @@ def _described(group):
                 "InstanceId": each.id,
                 "InstanceType": TYPE,
                 "AvailabilityZone": each.zone,
-                "LifecycleState": each.state,
+                "LifecycleState": "InService" if each.lingers else each.state,
                 "ProtectedFromScaleIn": each.protected,
             }
             for each in group.instances
@@ -239,10 +238,10 @@ def _machine(each):
     return described
 
 
-def _activity(moment, group, instance_id):
+def _activity(moment, group, instance_id, failure):
     return {
         "AutoScalingGroupName": group,
         "StartTime": _date(moment),
         "Description": f"Launching a new EC2 instance: {instance_id or ''}",
-        **({"StatusCode": "Successful"} if instance_id else {"StatusCode": "Failed", "StatusMessage": NO_SPOT}),
+        **({"StatusCode": "Successful"} if instance_id else {"StatusCode": "Failed", "StatusMessage": failure}),
     }

@@ -43,8 +43,9 @@ def _listed(items):
 
 
 def _node(each):
+    marks = {"annotations": dict(each.annotations), "labels": dict(each.labels)}
     return {
-        "metadata": {"name": each.id, "resourceVersion": str(each.version), "annotations": dict(each.annotations)},
+        "metadata": {"name": each.id, "resourceVersion": str(each.version), **marks},
         "spec": {"providerID": f"aws:///{each.zone}/{each.id}", "unschedulable": each.unschedulable},
         "status": {"conditions": [{"type": "Ready", "status": "True"}]},
     }
@@ -60,8 +61,9 @@ def _pod(node, name):
 def _patch(world, node, changes):
     if changes["metadata"].get("resourceVersion", str(node.version)) != str(node.version):
         return _CONFLICT
-    merged = node.annotations | changes["metadata"]["annotations"]
-    node.annotations = {key: value for key, value in merged.items() if value is not None}
+    for kind in ("annotations", "labels"):
+        merged = getattr(node, kind) | changes["metadata"].get(kind, {})
+        setattr(node, kind, {key: value for key, value in merged.items() if value is not None})
     node.unschedulable = bool(changes.get("spec", {}).get("unschedulable", node.unschedulable))
     node.version += 1
     kept = {"cordon": node.unschedulable, "annotation": NO_SCALE_DOWN in node.annotations}

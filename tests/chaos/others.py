@@ -99,6 +99,11 @@ def toggle_spot(world, group):
     return f"spot is {'back' if world.spot_available else 'sold out'}"
 
 
+def toggle_on_demand(world, group):
+    world.on_demand_available = not world.on_demand_available
+    return f"on-demand is {'back' if world.on_demand_available else 'over its quota'}"
+
+
 def toggle_joining(world, group):
     world.nodes_join = not world.nodes_join
     return f"new nodes {'join again' if world.nodes_join else 'do not join'}"
@@ -106,5 +111,5 @@ def toggle_joining(world, group):
 
 DEEDS = [
     *(scale_up, scale_up, scale_down, set_maximum, set_wish, set_wish, mark, mark, uncordon, uncordon),
-    *(hold_pods, move_price, toggle_spot, toggle_spot, toggle_joining),
+    *(hold_pods, move_price, toggle_spot, toggle_spot, toggle_on_demand, toggle_joining),
 ]

@@ -166,7 +166,7 @@ class Scenario:
         self.wire.rates, self.wire.before_call = {}, lambda action: None
         world.spot_price, world.price_known, world.spot_available = 0.03, True, True
         self.wait()
-        world.nodes_join = True
+        world.nodes_join = world.on_demand_available = True
         world.tell("the calm begins")
         for group in world.groups.values():
             others.lift_marks(group)
@@ -195,7 +195,8 @@ class Scenario:
 
     def _check_end(self, group, entry):
         wish = group.tags.get(others.MARKET)
-        marks = [each.id for each in group.live if each.protected or each.unschedulable or each.annotations]
+        marks = [each.id for each in group.live if each.protected or each.unschedulable]
+        marks += [each.id for each in group.live if each.annotations or each.labels]
         marks += [each.id for each in group.live if "nodetide/protected" in each.tags]
         percent = 100 if group.percent is None else group.percent
         expected = {

@@ -12,6 +12,7 @@ BOOT, JOIN, SHUTDOWN, NOTICE = 10, 25, 20, 120
 # How long AWS puts up with a wrong mix or uneven zones.
 REPLACES_AFTER = 120
 NO_SPOT = "Could not launch Spot Instances. InsufficientInstanceCapacity - There is no Spot capacity available."
+NO_ON_DEMAND = "Could not launch On-Demand Instances. VcpuLimitExceeded - You have requested more vCPU capacity."
 
 
 @dataclass(eq=False)
@@ -33,6 +34,7 @@ class Instance:
     joined: bool = False
     unschedulable: bool = False
     annotations: dict = field(default_factory=dict)
+    labels: dict = field(default_factory=dict)
     version: int = 1
     pods: dict = field(default_factory=dict)  # name: when it will be gone, once evicted
     held_by: str = ""  # what refuses evictions: budget or webhook
@@ -41,6 +43,11 @@ class Instance:
     @property
     def schedulable(self):
         return self.joined and not self.unschedulable
+
+    @property
+    def lingers(self):
+        """While Terminate is suspended, a group neither removes nor replaces an instance that has died."""
+        return self.reclaimed and "Terminate" in self.group.suspended
 
 
 @dataclass(eq=False)
@@ -107,6 +114,7 @@ class World:
         self.dice, self.clock, self.ids = dice, Clock(), itertools.count(1)
         self.groups, self.instances, self.activities, self.processes = {}, {}, [], []
         self.spot_price, self.price_known, self.spot_available, self.nodes_join = 0.03, True, True, True
+        self.on_demand_available = True
         self.objects, self.lease_holder, self.templates = {}, None, set()
         self.story, self.violations, self.excluded = [], [], []
         self.revision, self.faults = 0, Counter()
@@ -162,7 +170,7 @@ class World:
     def _advance(self, each):
         age = self.now - each.launched
         if each.state == "Terminating":
-            if self.now - each.ended >= SHUTDOWN:
+            if self.now - each.ended >= SHUTDOWN and not each.lingers:
                 each.group.instances.remove(each)
                 self.revision += 1
         elif each.reclaim_at and self.now >= each.reclaim_at and not self.in_last_look(each.group):
@@ -180,22 +188,22 @@ class World:
             self.land_pod(each)
 
     def _scale_out(self, group):
-        while len(group.live) < group.desired and self._launch(group):
+        while len(group.live) + sum(each.lingers for each in group.instances) < group.desired and self._launch(group):
             pass
 
     def _launch(self, group):
         spot = group.surplus(spot=False) >= 0
-        if spot and not self.spot_available:
+        if not (self.spot_available if spot else self.on_demand_available):
             if self.now - group.failed_at >= 30:
                 group.failed_at = self.now
-                self.activities.append((self.now, group.name, None))
-                self.tell(f"AWS finds no spot for {group.name}")
+                self.activities.append((self.now, group.name, None, NO_SPOT if spot else NO_ON_DEMAND))
+                self.tell(f"AWS finds no {'spot' if spot else 'on-demand'} for {group.name}")
             return False
         zone = min(self.dice.sample(group.zones, len(group.zones)), key=group.in_zone)
         new = Instance(f"i-{next(self.ids):08x}", group, zone, spot, self.now)
         group.instances.append(new)
         self.instances[new.id] = new
-        self.activities.append((self.now, group.name, new.id))
+        self.activities.append((self.now, group.name, new.id, ""))
         self.tell(f"AWS launches {new.id} in {group.name}, {zone}, {'spot' if spot else 'on-demand'}")
         self.revision += 1
         return True

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from dataclasses import replace
+from collections.abc import Callable
 from functools import cache
 
 from .._aws.client import Aws
@@ -50,7 +50,7 @@ def watch(request: Request) -> Outcome:
         if not request.check_mode:
             listener.thread.start()
             try:
-                _keep_watch(engine, listener, deadline, replace(request, warn=warn_once), has_work=has_work)
+                _keep_watch(engine, listener, deadline, warn_once, has_work=has_work)
             except NodetideError as error:
                 failure = str(error)
         elif has_work:
@@ -60,27 +60,46 @@ def watch(request: Request) -> Outcome:
     return report.with_notices(outcome, listener.heard)
 
 
-def _keep_watch(engine: Engine, listener: Listener, deadline: float, request: Request, *, has_work: bool) -> None:
+class _Chores:
+    """What falls due by the clock. One group's switch can keep the engine at work for hours."""
+
+    def __init__(self, engine: Engine, warn: Callable[[str], None]) -> None:
+        self._engine, self._warn = engine, warn
+        self._retried, self._recorded = time.monotonic(), -float("inf")
+
+    def catch_up(self) -> None:
+        now = time.monotonic()
+        if now - self._retried > PASS_EVERY:
+            self._retried = now
+            self._engine.try_again()
+        if now - self._recorded > RECORD_EVERY:
+            self._recorded = now
+            keep_ledger(self._engine, self._warn)
+
+
+def _keep_watch(
+    engine: Engine, listener: Listener, deadline: float, warn: Callable[[str], None], *, has_work: bool
+) -> None:
+    chores = _Chores(engine, warn)
+
     def wait(seconds: float) -> bool:
+        if not listener.news.is_set():
+            chores.catch_up()
         woken = listener.news.wait(seconds)
         if woken:
             listener.news.clear()
             engine.try_again()
         return woken
 
-    recorded = -float("inf")
     while not listener.failure:
         pause = PASS_EVERY
         try:
             if has_work or engine.survey():
                 engine.work(deadline, wait)
-            if time.monotonic() - recorded > RECORD_EVERY:
-                keep_ledger(engine, request.warn)
-                recorded = time.monotonic()
         except NodetideError as error:
             if isinstance(error, ServiceError) and not error.transient:
                 raise
-            request.warn(str(error))
+            warn(str(error))
             pause = RETRY_AFTER
         obstacles = [course.plan.progress.obstacle for course in engine.courses.values() if course.plan.to_replace]
         if any(obstacle and obstacle.code in _SOON_OVER for obstacle in obstacles):

@@ -20,7 +20,9 @@ from . import launch_source, pods, snapshot, state, tags
 from .model import Node
 from .observer import Sighting
 from .permissions import COPIED_FROM
-from .steps import Cordon, Evict, Guard, MoveLever, Pin, Resize, SaveState, Step, Suspend, Terminate
+from .steps import Cordon, Evict, Guard, MoveLever, NoteFailedDrain, Pin, Resize, SaveState, Step, Suspend, Terminate
+
+_OUR_LABEL = "nodetide"
 
 
 class OvertakenError(Exception):
@@ -60,9 +62,12 @@ class Applier:
             case Terminate():
                 self._terminate(step)
             case Cordon(node, on):
-                self._mark(node, {snapshot.CORDONED: stamp(time.time())}, on=on, spec={"unschedulable": on or None})
+                self._cordon(node, on=on)
+            case NoteFailedDrain(node, failure):
+                note = failure and f"{stamp(failure.time)} {failure.standing} {failure.cause}"
+                node_api.patch_node(self._kube, node.name, {"metadata": {"annotations": {snapshot.DRAIN_FAILED: note}}})
             case Pin(node, on):
-                self._mark(node, dict.fromkeys((snapshot.PINNED, snapshot.NO_SCALE_DOWN), "true"), on=on)
+                self._mark(node, {"annotations": {snapshot.PINNED: "true", snapshot.NO_SCALE_DOWN: "true"}}, on=on)
             case Evict(_, leaving):
                 answers = [node_api.evict(self._kube, pod.namespace, pod.name, pod.uid) for pod in leaving]
                 self.refusals += filter(None, answers)
@@ -116,8 +121,15 @@ class Applier:
                 raise
         fleet.untag_instances(self._aws, ids, tags.GUARDED)
 
-    def _mark(self, node: Node, annotations: dict[str, str], *, on: bool, **changes: Json) -> None:
-        metadata: Json = {"annotations": annotations if on else dict.fromkeys(annotations)}
+    def _cordon(self, node: Node, *, on: bool) -> None:
+        """A cordon alone leaves a node in its load balancers, which would send it traffic until it is gone."""
+        marks = {"annotations": {snapshot.CORDONED: stamp(time.time())}}
+        if node.balancer_label in (None, _OUR_LABEL):
+            marks["labels"] = {snapshot.NO_BALANCERS: _OUR_LABEL}
+        self._mark(node, marks, on=on, spec={"unschedulable": on or None})
+
+    def _mark(self, node: Node, marks: dict[str, dict[str, str]], *, on: bool, **changes: Json) -> None:
+        metadata: Json = {kind: values if on else dict.fromkeys(values) for kind, values in marks.items()}
         if on:
             metadata["resourceVersion"] = node.version  # the same mark of another's would not be ours to lift
         try:

@@ -6,7 +6,7 @@ import math
 from dataclasses import replace
 
 from .._core.times import stamp
-from . import capacity, choice, drain, guards, mix, surge
+from . import capacity, choice, drain, guards, housing, mix, surge
 from .market import Decision
 from .model import SPOT, Instance, Situation, ids_of, units
 from .reasons import Code, Reason
@@ -14,6 +14,12 @@ from .roster import Roster
 from .steps import Cordon, Draft, Pin, Progress
 
 OUT_OF_TIME = Progress("The run's time is up. The next run goes on.", for_next_run=True)
+_NOT_READY = "Waiting for the new capacity to be Ready."
+_OVERFULL = Reason(
+    Code.NODE_HELD,
+    "The group has more than its desired capacity, and no node may be drained. Our protection keeps AWS from "
+    "removing one undrained: drain and terminate those that are too many.",
+)
 
 
 class Batch:
@@ -86,7 +92,7 @@ class Batch:
         self._open()
         self._secure()
         surge.resize(self._draft, self._group, more)
-        return Progress("Waiting for the new capacity to be Ready.")
+        return Progress(_NOT_READY)
 
     def _answer_notices(self) -> bool:
         """Whatever the limit, each interrupted node is replaced at once. True if that took a resize."""
@@ -106,7 +112,8 @@ class Batch:
                 return progress
             # Other new nodes of the batch have become Ready since.
             more = self._choose_misplaced(most=self._limit - len(roster.draining), most_units=roster.room)
-            self._cordon(more.chosen)
+            if not self._objection(more.chosen):
+                self._cordon(more.chosen)
             return progress
         if self._draft.changes_capacity or roster.doomed:
             return Progress("Replacing the nodes that AWS is taking back.")
@@ -123,7 +130,8 @@ class Batch:
             return OUT_OF_TIME
         ready = self._choose_misplaced(most=self._limit, most_units=roster.room).chosen
         if ready:
-            return self._cordon(ready)
+            objection = self._objection(ready)
+            return self._await_capacity(objection) if objection else self._cordon(ready)
         if not picked.chosen:
             return Progress(picked.waiting)
         if not roster.arriving and not roster.unfilled and not roster.idle:
@@ -132,7 +140,9 @@ class Batch:
 
     def _drain(self) -> Progress:
         draft, roster, situation = self._draft, self._roster, self._situation
-        meant = ids_of(self._choose_spares().chosen if self._decision.undecided else roster.draining)
+        # A price that has become unknown stops the next batch, but is no reason to turn this one round.
+        undoing = self._decision.undecided and self._decision.undecided.code != Code.PRICE_UNKNOWN
+        meant = ids_of(self._choose_spares().chosen if undoing else roster.draining)
         room, progress = roster.room, Progress("Terminating what has been drained.")
         for instance in roster.draining:
             node = instance.node
@@ -188,10 +198,13 @@ class Batch:
         stays = Reason(Code.NODE_NOT_READY, "The extra node stays, since the group would have less Ready without it.")
         return Progress(obstacle=obstacle or spare.obstacle or stays)
 
-    def _await_capacity(self) -> Progress:
+    def _await_capacity(self, waiting: str = _NOT_READY) -> Progress:
         if self._roster.overdue:
             self._draft.note(stalled=True)
-        return Progress("Waiting for the new capacity to be Ready.")
+        return Progress(waiting)
+
+    def _objection(self, leaving: list[Instance]) -> str:
+        return housing.objection(self._situation, leaving, filter(self._roster.is_new, self._roster.serving))
 
     def _cordon(self, instances: list[Instance]) -> Progress:
         for instance in instances:
@@ -248,7 +261,7 @@ class Batch:
                 f"The group grew past its maximum of {draft.state.owner_max} while we had raised it. "
                 "The maximum goes back once the group has shrunk; set one yourself to keep it.",
             )
-        return Progress(obstacle=obstacle)
+        return Progress(obstacle=obstacle or (_OVERFULL if guards.hold_back_scale_in(self._group) else None))
 
     def _choose_misplaced(self, *, most: int, most_units: float) -> choice.Choice:
         picked = choice.choose(self._situation, self._wanted, most=most, most_units=most_units)
@@ -269,7 +282,7 @@ class Batch:
     def _sheds(self) -> bool:
         """Our protection keeps AWS from scaling in, so it falls to us to drain what is too much."""
         allowed = self._situation.policy.replace and not self._decision.undecided
-        return allowed and any(each.guarded for each in self._group.instances) and mix.overfull(self._group)
+        return allowed and guards.hold_back_scale_in(self._group)
 
     def _evens(self) -> bool:
         """Once AZRebalance is resumed, it would even out undrained what our replacements left uneven."""

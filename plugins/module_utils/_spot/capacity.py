@@ -46,6 +46,12 @@ _CURED_BY_ON_DEMAND = (
     "max spot instance count exceeded",
     "maxspotfleetrequestcountexceeded",
 )
+_CURED_BY_SPOT = ("insufficientinstancecapacity", "do not have sufficient", "vcpu limit", "vcpulimitexceeded")
+
+
+def lacks_on_demand(launch: Launch) -> bool:
+    said = launch.failure.lower()
+    return "spot" not in said and any(sign in said for sign in _CURED_BY_SPOT)
 
 
 def lacks_spot(launch: Launch) -> bool:
@@ -91,7 +97,7 @@ def _recent_interruptions(group: Group, now: float) -> list[Interruption]:
 
 
 def launch_fault(group: Group, now: float) -> Launch | None:
-    """The latest launch, if it failed for a cause that no market cures."""
+    """The latest launch, if it failed for another cause than a lack of spot."""
     latest = max(group.launches, key=lambda launch: (launch.time, not launch.failure), default=None)
     if latest is None or not latest.failure or lacks_spot(latest):
         return None

@@ -6,11 +6,14 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from . import mix
+from . import drain, mix
 from .market import Decision
 from .model import ON_DEMAND, SPOT, Instance, Market, Situation, market_at
 from .reasons import Code, Reason
 from .roster import Roster
+
+# For each node and hour. A successor from the same pool is often at risk too.
+MOST_REBALANCES = 2
 
 
 @dataclass
@@ -36,7 +39,8 @@ def misplaced(situation: Situation, decision: Decision, roster: Roster) -> list[
         return instance.market == ON_DEMAND or not decision.keeps_spot or (instance.type, instance.zone) in dear
 
     staying = (*roster.serving, *roster.idle, *roster.arriving)
-    wanted = [instance for instance in staying if instance.at_risk or in_wrong_market(instance)]
+    rebalances = group.rebalanced < MOST_REBALANCES * len(group.instances)
+    wanted = [instance for instance in staying if (instance.at_risk and rebalances) or in_wrong_market(instance)]
     if len(wanted) < 2:
         return wanted
     held = mix.zone_units(group)
@@ -95,6 +99,8 @@ def choose(situation: Situation, candidates: Iterable[Instance], *, most: int, m
         held = None if instance.draining else _held(situation, instance)
         pods = situation.pods(instance.node) if instance.node and not held and not instance.draining else ()
         blocked = min((pod for pod in pods if pod.blocker), key=lambda pod: pod.blocked_since, default=None)
+        if pods and instance.node:
+            held = drain.failed_lately(situation, instance.node, pods)
         if held:
             choice.obstacle = choice.obstacle or held
         elif blocked and instance.node:

@@ -55,11 +55,25 @@ def release(draft: Draft, group: Group, keep: Collection[Instance]) -> None:
     ids = tuple(each.id for each in (*group.instances, *group.set_aside) if each.guarded and each.id not in kept)
     if ids:
         draft.do(Guard(ids, on=False))
-    for process, flag in _PROCESS_FLAGS.items():
-        if getattr(draft.state, flag):
-            if process in group.suspended:
-                draft.do(Suspend(process, on=False))
-            draft.note(**{flag: False})
+    for process in _PROCESS_FLAGS:
+        _resume(draft, group, process)
+
+
+def let_aws_heal(draft: Draft, group: Group) -> None:
+    """While Terminate is suspended, AWS does not replace an instance that has died."""
+    if group.has_dead_member and units(group.instances) < group.desired:
+        _resume(draft, group, "Terminate")
+
+
+def hold_back_scale_in(group: Group) -> bool:
+    return any(each.guarded for each in group.instances) and mix.overfull(group)
+
+
+def _resume(draft: Draft, group: Group, process: str) -> None:
+    if getattr(draft.state, _PROCESS_FLAGS[process]):
+        if process in group.suspended:
+            draft.do(Suspend(process, on=False))
+        draft.note(**{_PROCESS_FLAGS[process]: False})
 
 
 def _suspend(draft: Draft, group: Group, process: str) -> None:

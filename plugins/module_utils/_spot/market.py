@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from .._core.times import stamp
 from . import capacity, mix
-from .model import SPOT, Group, Situation
+from .model import ON_DEMAND, SPOT, Group, Situation
 from .reasons import Code, Reason
 from .state import State
 
@@ -56,13 +56,14 @@ def decide(situation: Situation, state: State) -> Decision:
         reason = Reason(state.away, f"{cause} Spot is tried again after {stamp(until)}.")
         return Decision(100, reason, state, urgent=True, keeps_spot=True, undecided=fault, retry_at=until)
 
-    if fault:
+    by_price = _by_price(situation, state)
+    if fault and not _cured_by_spot(situation, state, by_price):
         # A switch that could not bring a single spot node is taken back whole.
         begun_in_vain = mix.exposed(group, group.percent, group.desired) and not any(
             instance.market == SPOT for instance in group.instances
         )
         return Decision(100 if begun_in_vain else group.percent, fault, state, keeps_spot=True, undecided=fault)
-    return _by_price(situation, state)
+    return by_price
 
 
 _PAST_FAILURES = {
@@ -74,6 +75,14 @@ _PAST_FAILURES = {
 def _short_of_spot(situation: Situation, state: State) -> bool:
     group = situation.group
     return group.percent != 100 and capacity.spot_failure(group, state, situation.now) is not None
+
+
+def _cured_by_spot(situation: Situation, state: State, decision: Decision) -> bool:
+    """On-demand has run out, and under that decision the group would launch no more of it."""
+    group, launch = situation.group, capacity.launch_fault(situation.group, situation.now)
+    if state.stalled or not launch or not capacity.lacks_on_demand(launch) or decision.percent == 100:
+        return False
+    return mix.excess(group, decision.percent, group.desired)[ON_DEMAND] >= 0
 
 
 def _by_price(situation: Situation, state: State) -> Decision:
@@ -101,13 +110,14 @@ def _launch_trouble(situation: Situation, state: State) -> Reason | None:
     if state.stalled:
         return Reason(
             Code.NODE_NOT_READY,
-            f"A new node was not Ready within {situation.policy.ready_timeout:g} s, so the old one stays. Check that "
-            f"new instances can join the cluster. The next try is after {stamp((state.since or 0) + STALL_SECONDS)}.",
+            f"A new node was not Ready for the old one's pods within {situation.policy.ready_timeout:g} s, so the old "
+            "one stays. Check that new instances can join the cluster, and that they get no taint and lack no device "
+            f"that would keep those pods off. The next try is after {stamp((state.since or 0) + STALL_SECONDS)}.",
         )
     if launch := capacity.launch_fault(situation.group, situation.now):
         return Reason(
             Code.LAUNCH_FAILED,
-            f"Launches fail, and another market would not cure it: {launch.failure} Mend that; the switch goes on "
+            f"Launches fail, and not for lack of spot: {launch.failure} Mend that; the switch goes on "
             f"after a launch has succeeded, or after {stamp(launch.time + capacity.FAULT_MEMORY)}.",
         )
     return None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Final, Literal
+from typing import Final, Literal, NamedTuple
 
 from .policy import Policy
 from .reasons import Reason
@@ -21,6 +21,20 @@ def market_at(percent: int) -> Market:
     return ON_DEMAND if percent == 100 else SPOT
 
 
+class Taint(NamedTuple):
+    """Or a toleration of one. That matches any key or effect where its own is empty, and any value with None."""
+
+    key: str
+    value: str | None
+    effect: str
+
+
+class FailedDrain(NamedTuple):
+    time: float
+    standing: str  # that of the pod that did not leave
+    cause: str
+
+
 @dataclass(frozen=True, slots=True)
 class Node:
     name: str
@@ -30,6 +44,11 @@ class Node:
     pinned: bool = False  # by us, against scale-down
     held_by: str = ""  # an annotation with which the owner keeps it
     claimed_by: str = ""  # the taint of another tool that is about to remove it
+    taints: tuple[Taint, ...] = ()  # that keep pods off
+    devices: tuple[str, ...] = ()  # extended resources, such as GPUs
+    has_volumes: bool = False
+    balancer_label: str | None = None  # the value of the label that takes it out of load balancers
+    failed_drain: FailedDrain | None = None
     version: str = field(default="", compare=False)  # changes with each heartbeat
 
 
@@ -101,6 +120,8 @@ class Group:
     launches: tuple[Launch, ...] = ()
     interruptions: tuple[Interruption, ...] = ()
     state: State | None = None
+    has_dead_member: bool = False  # it has ended, and the group still counts it
+    rebalanced: int = 0  # instances that were at risk, and ended in the last hour
 
 
 @dataclass(frozen=True)
@@ -124,6 +145,9 @@ class Pod:
     opted_out: bool = False  # it must not be evicted
     blocker: str = ""  # why it cannot be evicted now
     blocked_since: float = 0  # 0: for good
+    standing: str = ""  # a digest that changes when the pod is replaced, or its budget edited
+    tolerations: tuple[Taint, ...] = ()
+    devices: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         return f"{self.namespace}/{self.name}"

@@ -24,7 +24,7 @@ from .snapshot import Machine
 
 # Twice the memory of a shortage, for a group that is still short and whose retries AWS has slowed down.
 _ACTIVITY_WINDOW = 2 * capacity.SHORTAGE_MEMORY
-_PRICES_KEEP = 600
+_PRICES_KEEP, _DOUBTS_KEEP = 600, 60
 _TAG_LAG = 300
 _NOT_TAGGED = Reason(Code.NOT_TAGGED, f"It is left alone. Tag it {tags.MARKET}=auto to have it switched.")
 
@@ -104,9 +104,10 @@ class Observer:
     def hindrance(self, sighting: Sighting) -> Reason | None:
         """What is only worth a call of its own for a group that is about to change."""
         if refresh := fleet.refresh_under_way(self._aws, sighting.name):
-            return Reason(
-                Code.ROLLING_UPDATE, f"The instance refresh {refresh} is under way. We wait until it is done."
-            )
+            message = f"The instance refresh {refresh} is under way. We wait until it is done."
+            if any(each.guarded and each.running for each in sighting.machines.values()):
+                message += " It can only replace the instances that we protect with ScaleInProtectedInstances=Refresh."
+            return Reason(Code.ROLLING_UPDATE, message)
         template = sighting.raw.get("LaunchTemplate")
         return eligibility.TEMPLATE_REQUESTS_SPOT if template and self._requests_spot(template) else None
 
@@ -165,7 +166,8 @@ class Observer:
             self._configurations[each["LaunchConfigurationName"]] = each
 
     def _fetch_prices(self, types: set[str]) -> None:
-        if not types <= self._priced or time.monotonic() - self._priced_at > _PRICES_KEEP:
+        keeps = _DOUBTS_KEEP if self.prices.doubts else _PRICES_KEEP
+        if not types <= self._priced or time.monotonic() - self._priced_at > keeps:
             self.prices = fetch_prices(self._aws, types, self._given_prices)
             self._priced, self._priced_at = types, time.monotonic()
             self._templates.clear()

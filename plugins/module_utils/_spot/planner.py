@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from . import guards, market, mix, surge
+from . import drain, guards, market, mix, surge
 from .batch import Batch
 from .market import Decision
 from .model import SPOT, Group, Instance, Situation, market_at
@@ -40,6 +40,7 @@ def plan(situation: Situation) -> Plan:
     elif state.sheltering and not moves and not _too_new(group, exposed):
         guards.protect(draft, exposed)
         guards.end_shelter(draft, group)
+    guards.let_aws_heal(draft, group)
     if waiting:
         progress = Progress(waiting)
     elif moves and decision.percent == 100 and batch.give_back_unfilled():
@@ -56,6 +57,7 @@ def plan(situation: Situation) -> Plan:
     if not progress.waiting and draft.state.base is None:
         guards.protect(draft, exposed)
         keep = [each for each in group.instances if each.guarded] if mix.overfull(group) else exposed
+        drain.forget_failures(draft, () if batch.to_replace else group.instances)
         guards.release(draft, group, keep)
         if _any_starting(exposed):
             progress = Progress(_STARTING)
@@ -88,7 +90,8 @@ def _feasible(situation: Situation, decision: Decision, state: State) -> tuple[D
     starting = any(not instance.in_service or instance.market is None for instance in group.instances)
     if moves and starting and not decision.urgent:
         stay = replace(stay, undecided=decision.reason)
-        return stay, "" if state.base is not None else _STARTING
+        cannot_wait = state.base is not None or any(each.noticed_at is not None for each in group.instances)
+        return stay, "" if cannot_wait else _STARTING
     return decision, ""
 
 
@@ -142,7 +145,8 @@ def _restrained(situation: Situation, decision: Decision, restraint: Reason) -> 
     group = situation.group
     unrestrained = plan(replace(situation, restraint=None))
     at_rest = unrestrained.status != "in_progress" and not unrestrained.to_replace and decision.state.base is None
-    if at_rest and restraint.code not in (Code.INVALID_TAG, Code.INVALID_STATE):
+    sheds = situation.policy.replace and not decision.undecided and guards.hold_back_scale_in(group)
+    if at_rest and not sheds and restraint.code not in (Code.INVALID_TAG, Code.INVALID_STATE):
         return unrestrained
 
     draft, exposed = Draft(group.state, group.state or State()), []

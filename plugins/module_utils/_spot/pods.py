@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Mapping, Sequence
 
 from .._core.times import moment_or
 from .._core.values import word
 from .._kube.client import Json, condition
-from .model import Pod
+from .model import Pod, Taint
 
 _OPT_OUTS = {"cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "karpenter.sh/do-not-disrupt": "true"}
 
@@ -30,21 +31,47 @@ def read_pod(pod: Json, budgets: Sequence[Json], *, is_runner: bool) -> Pod:
     terminating = "deletionTimestamp" in metadata
     opt_outs = [f"{key}={value}" for key, value in _OPT_OUTS.items() if word(annotations.get(key)) == value]
     opted_out = bool(opt_outs) and not terminating and not is_runner
+    covering = [each for each in budgets if selects(each["spec"].get("selector"), metadata.get("labels", {}))]
     if terminating:
         # The timestamp is the end of its grace period.
         blocker, since = "is still terminating", moment_or(metadata["deletionTimestamp"], 0)
     elif opted_out:
         blocker, since = f"is annotated {opt_outs[0]}", 0.0
     else:
-        blocker, since = _budget_blocker(pod, budgets)
+        blocker, since = _budget_blocker(pod, covering)
+    spec = pod.get("spec", {})
+    limits = [container.get("resources", {}).get("limits", {}) for container in spec.get("containers", ())]
     return Pod(
-        metadata["namespace"], metadata["name"], metadata["uid"], terminating, is_runner, opted_out, blocker, since
+        namespace=metadata["namespace"],
+        name=metadata["name"],
+        uid=metadata["uid"],
+        terminating=terminating,
+        is_runner=is_runner,
+        opted_out=opted_out,
+        blocker=blocker,
+        blocked_since=since,
+        standing=_standing(metadata["uid"], covering),
+        tolerations=tuple(map(_toleration, spec.get("tolerations", ()))),
+        devices=tuple(device for amounts in limits for device in devices_in(amounts)),
     )
 
 
-def _budget_blocker(pod: Json, budgets: Sequence[Json]) -> tuple[str, float]:
-    labels = pod["metadata"].get("labels", {})
-    covering = [budget for budget in budgets if selects(budget["spec"].get("selector"), labels)]
+def devices_in(amounts: Mapping[str, str]) -> tuple[str, ...]:
+    """An extended resource has a domain in its name."""
+    return tuple(name for name, amount in amounts.items() if "/" in name and amount != "0")
+
+
+def _toleration(raw: Json) -> Taint:
+    value = raw.get("value", "") if raw.get("operator", "Equal") == "Equal" else None
+    return Taint(raw.get("key", ""), value, raw.get("effect", ""))
+
+
+def _standing(uid: str, covering: Sequence[Json]) -> str:
+    terms = [(budget["spec"], budget.get("status", {}).get("expectedPods")) for budget in covering]
+    return hashlib.sha256(f"{uid} {terms}".encode()).hexdigest()[:8]
+
+
+def _budget_blocker(pod: Json, covering: Sequence[Json]) -> tuple[str, float]:
     if not covering or pod.get("status", {}).get("phase") == "Pending":
         return "", 0
     names = " and ".join(budget["metadata"]["name"] for budget in covering)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from .._kube.apply import binding
 from .._kube.client import Json
 from .cluster import object_name
 
-_API = "rbac.authorization.k8s.io"
+_API = "rbac.authorization.k8s.io/v1"
 
 
 def runner_rbac(cluster: str, region: str, state_namespace: str, account_namespace: str, account: str) -> list[Json]:
@@ -18,24 +19,17 @@ def runner_rbac(cluster: str, region: str, state_namespace: str, account_namespa
         _rule("apps", "deployments", ["list"]),  # to find minion-manager
     ]
     # `create` cannot be limited to a name.
-    own_objects = [
+    own = [
         _rule("coordination.k8s.io", "leases", ["create"]),
         _rule("coordination.k8s.io", "leases", ["get", "update"], name),
         _rule("", "configmaps", ["create"]),
         _rule("", "configmaps", ["get", "update"], object_name("savings", cluster, region)),
     ]
-    subjects = [{"kind": "ServiceAccount", "name": account, "namespace": account_namespace}]
-    manifests = []
-    for kind, metadata, rules in (
-        ("ClusterRole", {"name": name}, everywhere),
-        ("Role", {"name": name, "namespace": state_namespace}, own_objects),
-    ):
-        binding = {"roleRef": {"apiGroup": _API, "kind": kind, "name": name}, "subjects": list(map(dict, subjects))}
-        manifests += [
-            {"apiVersion": f"{_API}/v1", "kind": kind, "metadata": dict(metadata), "rules": rules},
-            {"apiVersion": f"{_API}/v1", "kind": f"{kind}Binding", "metadata": dict(metadata), **binding},
-        ]
-    return manifests
+    roles: list[Json] = [
+        {"apiVersion": _API, "kind": "ClusterRole", "metadata": {"name": name}, "rules": everywhere},
+        {"apiVersion": _API, "kind": "Role", "metadata": {"name": name, "namespace": state_namespace}, "rules": own},
+    ]
+    return [each for role in roles for each in (role, binding(role, account_namespace, account))]
 
 
 def _rule(group: str, resource: str, verbs: list[str], name: str = "") -> Json:

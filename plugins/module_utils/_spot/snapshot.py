@@ -14,11 +14,14 @@ from .._core.values import word
 from .._kube.client import Json
 from . import tags
 from .launch_source import distribution_of
-from .model import ON_DEMAND, SPOT, Group, Instance, Interruption, Launch, Market, Node
+from .model import ON_DEMAND, SPOT, FailedDrain, Group, Instance, Interruption, Launch, Market, Node, Taint
+from .pods import devices_in
 from .state import State
 
 CORDONED = "nodetide/cordoned"
 PINNED = "nodetide/pinned"
+DRAIN_FAILED = "nodetide/drain-failed"
+NO_BALANCERS = "node.kubernetes.io/exclude-from-external-load-balancers"
 NO_SCALE_DOWN = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 
 _HOLDS = (NO_SCALE_DOWN, "karpenter.sh/do-not-disrupt")
@@ -99,22 +102,35 @@ def read_nodes(nodes: Iterable[Json]) -> dict[str, Node]:
 
 def _read_node(raw: Json) -> Node:
     annotations = raw["metadata"].get("annotations", {})
-    taints = [taint["key"] for taint in raw["spec"].get("taints", ())]
-    conditions = {each["type"]: each["status"] for each in raw.get("status", {}).get("conditions", ())}
+    taints = [Taint(each["key"], each.get("value", ""), each["effect"]) for each in raw["spec"].get("taints", ())]
+    status = raw.get("status", {})
+    conditions = {each["type"]: each["status"] for each in status.get("conditions", ())}
     pinned = PINNED in annotations
     holds = [key for key in _HOLDS if word(annotations.get(key)) == "true" and not (pinned and key == NO_SCALE_DOWN)]
     return Node(
         name=raw["metadata"]["name"],
         ready=conditions.get("Ready") == "True"
         and conditions.get("NetworkUnavailable") != "True"
-        and not any(_STARTUP_TAINTS.fullmatch(taint) for taint in taints),
+        and not any(_STARTUP_TAINTS.fullmatch(taint.key) for taint in taints),
         unschedulable=raw["spec"].get("unschedulable", False),
         cordoned_at=moment_or(annotations[CORDONED], 0) if CORDONED in annotations else None,
         pinned=pinned,
         held_by=next(iter(holds), ""),
-        claimed_by=next((taint for taint in taints if taint in _CLAIMS), ""),
+        claimed_by=next((taint.key for taint in taints if taint.key in _CLAIMS), ""),
+        taints=tuple(taint for taint in taints if taint.effect != "PreferNoSchedule"),
+        devices=devices_in(status.get("allocatable", {})),
+        has_volumes=bool(status.get("volumesAttached")),
+        balancer_label=raw["metadata"].get("labels", {}).get(NO_BALANCERS),
+        failed_drain=_read_failed_drain(annotations.get(DRAIN_FAILED, "")),
         version=raw["metadata"]["resourceVersion"],
     )
+
+
+def _read_failed_drain(text: str) -> FailedDrain | None:
+    match text.split(maxsplit=2):
+        case [time, standing, cause]:
+            return FailedDrain(moment_or(time, 0), standing, cause)
+    return None
 
 
 def counts_as_capacity(member: Mapping[str, Any]) -> bool:
@@ -138,10 +154,11 @@ def read_group(
     now: float,
 ) -> Group:
     """`machines` and `launches` are the group's own."""
-    instances, set_aside = [], []
+    instances, set_aside, has_dead_member = [], [], False
     for member in raw["Instances"]:
         machine = machines.get(member["InstanceId"])
         if machine and not machine.running:
+            has_dead_member |= counts_as_capacity(member)
             continue  # the group notices a minute or two later
         instance = _read_instance(member, machine, nodes.get(member["InstanceId"]), now)
         if counts_as_capacity(member):
@@ -170,6 +187,8 @@ def read_group(
             if time
         ),
         state=state,
+        has_dead_member=has_dead_member,
+        rebalanced=sum(each.at_risk and now - (each.ended_at or 0) < 3600 for each in machines.values()),
     )
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from .model import Group, Instance, Market, Node, Pod
+from .model import FailedDrain, Group, Instance, Market, Node, Pod
 from .reasons import Reason
 from .state import State, encode
 
@@ -102,6 +102,15 @@ class Cordon(Step):
 
     def __str__(self) -> str:
         return f"{'cordon' if self.on else 'uncordon'} {self.node.name}"
+
+
+@dataclass(frozen=True)
+class NoteFailedDrain(Step):
+    node: Node
+    failure: FailedDrain | None
+
+    def __str__(self) -> str:
+        return f"{'note' if self.failure else 'forget'} the failed drain of {self.node.name}"
 
 
 @dataclass(frozen=True)

@@ -85,6 +85,7 @@ def marks(sandbox, name):
     found += [f"protected {each['InstanceId']}" for each in members if each["ProtectedFromScaleIn"]]
     found += [f"cordoned {node['metadata']['name']}" for node in nodes if node["spec"].get("unschedulable")]
     keys = [key for node in nodes for key in node["metadata"].get("annotations", {})]
+    found += [key for node in nodes for key, value in node["metadata"]["labels"].items() if value == "nodetide"]
     keys += [each["Key"] for instance in sandbox.instances(name) for each in instance["Tags"]]
     ours = [key for key in keys if key.startswith("nodetide/") or "scale-down" in key]
     return found + [key for key in ours if key not in ("nodetide/market", "nodetide/max-simultaneous")]

@@ -3,7 +3,8 @@
 import pytest
 
 from tests.chaos.scenario import play
-from tests.chaos.stories import STORIES, STRIKES, sweep
+from tests.chaos.stories import STORIES
+from tests.chaos.strikes import STRIKES, sweep
 
 SEEDS = (*range(12), 393)  # in 393 a run's last look fails after a termination, and the run then keeps the ledger
 # The writes at which each strike does the most harm. `make chaos` tries all.
