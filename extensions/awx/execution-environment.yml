@@ -11,7 +11,15 @@ dependencies:
     package_pip: ansible-core>=2.18
   ansible_runner:
     package_pip: ansible-runner>=2.4
-  galaxy: collections/requirements.yml
+  galaxy:
+    collections:
+      - name: nodetide-autoscale-0.1.0.tar.gz
+        type: file
+        version: 0.1.0
+additional_build_files:
+  - src: nodetide-autoscale-*.tar.gz  # from `ansible-galaxy collection build`. See docs/awx.md.
+    dest: .
 additional_build_steps:
-  prepend_galaxy:
-    - RUN $PKGMGR install -y git-core  # for a collection that comes from a Git repository
+  append_final:
+    # ansible-core 2.19 would start each job's output with this warning about its own code.
+    - ENV PYTHONWARNINGS="ignore:DSA is deprecated"

@@ -1,4 +1,0 @@
----
-collections:
-  - name: nodetide.autoscale
-    version: 0.1.0
