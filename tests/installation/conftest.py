@@ -5,11 +5,14 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
-from tests.installation.environments import UV, execute, succeed
+from tests.installation.environments import PINNED, UV, Environment, execute, succeed
 from tests.integration.conftest import sandbox, sandbox_client, sandbox_environment  # noqa: F401
 from tests.sandbox.openstack import stack
+from tests.support.openstack import Stack
 from tests.support.running import CHECKOUT
+from tests.support.terminal import examples  # noqa: F401
 
 # What a checkout collects in use.
 LITTER = (
@@ -61,3 +64,35 @@ def wheel(clone, tmp_path_factory):
 def openstack_variables(tmp_path_factory):
     with stack.running(tmp_path_factory.mktemp("openstack")) as variables:
         yield variables
+
+
+@pytest.fixture(scope="session")
+def openstack(openstack_variables):
+    return Stack(openstack_variables["OPENSTACK_SANDBOX"])
+
+
+@pytest.fixture(scope="session")
+def installed(wheel, tmp_path_factory):
+    environment = Environment(tmp_path_factory.mktemp("installed"))
+    environment.install(*PINNED, f"{wheel}[aws,openstack]", "pip")
+    return environment
+
+
+@pytest.fixture
+def terminal(installed, clone, tmp_path):
+    """The shell of a user who has installed the collection."""
+    return installed.terminal(clone, tmp_path)
+
+
+@pytest.fixture
+def log_in(terminal, openstack):
+    """Gives the terminal a cloud of that name, with a new project."""
+
+    def log_in_as(name, role):
+        account = openstack.new_account(role)
+        cloud = yaml.safe_load(account.clouds_yaml())["clouds"]["modern"]
+        terminal.save("clouds.yaml", yaml.safe_dump({"clouds": {name: cloud}}))
+        terminal.variables["OS_CLIENT_CONFIG_FILE"] = terminal.folder / "clouds.yaml"
+        return account
+
+    return log_in_as

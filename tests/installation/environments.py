@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from tests.support.running import CHECKOUT
+from tests.support.terminal import Terminal
 
 UV = Path(sys.executable).with_name("uv")
 PINNED = ("--constraint", CHECKOUT / "constraints.txt")
@@ -31,6 +32,11 @@ def execute(*command, cwd, env=None):
     )
 
 
+def clean_path(*first):
+    inherited = [path for path in os.environ["PATH"].split(os.pathsep) if Path(path) != UV.parent]
+    return os.pathsep.join([*map(str, first), *inherited])
+
+
 class Environment:
     def __init__(self, folder, python=sys.executable):
         self.folder = folder
@@ -41,14 +47,17 @@ class Environment:
         succeed(execute(UV, "pip", "install", "--python", self.programs / "python", *arguments, cwd=self.folder))
 
     def run(self, program, *arguments, cwd=None, env=None):
-        inherited = [path for path in os.environ["PATH"].split(os.pathsep) if Path(path) != UV.parent]
         own = {
-            "PATH": os.pathsep.join([str(self.programs), *inherited]),
-            "ANSIBLE_HOME": str(self.folder / "ansible"),
-            "ANSIBLE_COLLECTIONS_PATH": str(self.folder / "ansible/collections"),
+            "PATH": clean_path(self.programs),
+            "ANSIBLE_HOME": str(self.folder / ".ansible"),
+            "ANSIBLE_COLLECTIONS_PATH": str(self.folder / ".ansible/collections"),
             "ANSIBLE_NOCOLOR": "1",
         }
         return execute(self.programs / program, *arguments, cwd=cwd or self.folder, env=own | (env or {}))
+
+    def terminal(self, clone, home):
+        """A shell that has this environment activated."""
+        return Terminal(home, {"/src/nodetide": clone}, PATH=clean_path(self.programs), ANSIBLE_PIPELINING="true")
 
     def playbook(self, name, **variables):
         settings = [f"--extra-vars={key}={value}" for key, value in variables.items()]

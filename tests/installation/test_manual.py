@@ -1,62 +1,61 @@
-"""Pastes the manual's commands into bash. tests/unit/interface/examples.yml says which."""
+"""The manual's commands that need AWX or OpenStack, or take long, in a clean environment."""
 
-import os
+from pathlib import Path
 
-import pytest
-import yaml
-
-from tests.installation.environments import PINNED, Environment, execute, succeed
+from tests.benchmarks.measure import peer_collections
+from tests.installation import galaxy
 from tests.integration.aws_autoscaler.clusters import bare_eks
-from tests.support import manual
-from tests.support.openstack import Stack
-from tests.support.running import run_module
+from tests.integration.openstack.conftest import kolla  # noqa: F401
+from tests.integration.openstack.test_roles import public_key
+from tests.integration.unattended import awx_api
+from tests.sandbox.kube.plane import kubectl_folder
+from tests.support.running import CHECKOUT
 
 
-@pytest.fixture(scope="module")
-def environment(wheel, tmp_path_factory):
-    made = Environment(tmp_path_factory.mktemp("environment"))
-    made.install(*PINNED, f"{wheel}[aws,openstack]")
-    return made
-
-
-@pytest.fixture
-def paste(environment, request):
-    """Runs this test's commands in the order of examples.yml, and returns their output."""
-
-    def run():
-        outputs = []
-        for start in manual.accounted()[f"tests/installation/test_manual.py::{request.node.name}"]:
-            found = {
-                line for page in manual.PAGES for line in manual.commands(page) if manual.covers(start, page, line)
-            }
-            for command in sorted(found, key=lambda line: ("--check" not in line, line)):
-                line = command.replace("duration=1h", "duration=1s")
-                path = {"PATH": f"{environment.programs}{os.pathsep}{os.environ['PATH']}"}
-                outputs.append(succeed(execute("bash", "-c", line, cwd=environment.folder, env=path)))
-        return "".join(outputs)
-
-    return run
-
-
-def test_the_commands_for_aws(environment, sandbox, paste):
+def test_the_doctor_passes_the_autoscaler_that_was_set_up(terminal, sandbox, examples):
     bare_eks(sandbox)
-    sandbox.create_group("web", size=1, zones="a", tags={"nodetide/market": "auto"})
-    run_module("spot_queue", cluster_name="prod")
-    (environment.folder / "prod.asg.yml").write_text(manual.yaml_examples("docs/inventory.md")[0])
-    output = paste()
-    assert sandbox.markets("web") == {"spot": 1}
-    assert "@market_spot" in output
-    assert (environment.folder / "savings/savings.html").exists()
+    terminal.paste(*examples)
+    assert "k8s.io/cluster-autoscaler/enabled" in sandbox.tags("nodes")
 
 
-def test_the_commands_on_openstack(environment, openstack_variables, sandbox, paste, monkeypatch):
-    account = Stack(openstack_variables["OPENSTACK_SANDBOX"]).new_account("member")
+def test_the_commands_for_awx(terminal, sandbox, examples, tmp_path, monkeypatch):
+    settings, *commands = examples
+    monkeypatch.setattr(awx_api, "CHECKOUT", CHECKOUT / "extensions/awx")  # the root of the project's repository
+    awx = awx_api.Awx()
+    awx.add("organizations", name="Default")
+    for name in ("prod AWS", "prod Kubernetes"):
+        awx.add("credentials", name=name)
+    source = Path(peer_collections(), "ansible_collections/awx/awx")
+    with galaxy.offering(source, tmp_path / "galaxy") as server, awx_api.serving(awx) as login:
+        terminal.variables["ANSIBLE_GALAXY_SERVER"] = server
+        terminal.placeholders |= {"https://awx.example.com": login["CONTROLLER_HOST"], "...": awx_api.TOKEN}
+        terminal.save("prod.yml", settings)
+        terminal.paste(*commands)
+    assert len(awx.all("job_templates")) == 4
+
+
+def test_the_commands_on_openstack(terminal, log_in, sandbox, examples):
+    account = log_in("mycloud", "member")
     account.add_cluster()
     sandbox.create_group("workers", size=1)
-    clouds = environment.folder / "clouds.yaml"
-    clouds.write_text(
-        yaml.safe_dump({"clouds": {"mycloud": yaml.safe_load(account.clouds_yaml())["clouds"]["modern"]}})
-    )
-    monkeypatch.setenv("OS_CLIENT_CONFIG_FILE", str(clouds))
-    paste()
+    terminal.paste(*examples)
     assert account.nodegroup("prod")["max_node_count"] == 5
+
+
+def test_the_commands_for_a_cloud_in_a_box(terminal, log_in, kolla, sandbox, examples):  # noqa: F811
+    assert not Path("/opt/configuration").exists(), "These commands would reconfigure this host's own OSISM."
+    cure, build, export = examples
+    account = log_in("admin", "admin")
+    terminal.variables["PATH"] = f"{kolla}:{terminal.variables['PATH']}:{kubectl_folder()}"
+    (terminal.home / ".ssh").mkdir()
+    terminal.save(".ssh/id_ed25519.pub", public_key())
+    terminal.save("ubuntu-2204-kube-v1.31.4.qcow2", "QFI")
+
+    terminal.paste(cure)
+    assert "api_version = 2.15" in (kolla / "config/magnum.conf").read_text()
+    assert account.clusters() == []
+    (kolla / "config/magnum.conf").unlink()
+    terminal.paste(build, export)
+    assert len((kolla / "runs").read_text().splitlines()) == 2
+    assert account.nodegroup("box", "pool")["max_node_count"] == 3
+    assert "box" in terminal.paste("kubectl config get-clusters").split()

@@ -1,55 +1,69 @@
-"""Each way of docs/installation.md. Fixtures install before `sandbox` confines Python processes to loopback."""
+"""Each way of README.md and docs/installation.md, pasted into bash."""
+
+import os
+import sys
+from pathlib import Path
 
 import pytest
 
-from tests.installation.environments import INSTALLED, PINNED, Environment, succeed
+from tests.installation.environments import PINNED, Environment, clean_path, succeed
 from tests.support.running import CHECKOUT
+from tests.support.terminal import Terminal
 
 PROD = {"cluster_name": "prod", "region": "us-east-1"}
 
 
-def by_tarball(environment, request):
-    by_galaxy(environment, request.getfixturevalue("tarball"))
+@pytest.fixture
+def switches(clone, tmp_path, examples, request):
+    """Pastes the test's commands into an environment that has these packages. uv is far quicker at them than pip."""
+    environment = Environment(tmp_path)
+
+    def run(*packages):
+        environment.install(*PINNED, "pip", *packages)
+        environment.terminal(clone, tmp_path).paste(*examples)
+        sandbox = request.getfixturevalue("sandbox")  # only now, since it keeps pip on loopback
+        sandbox.create_group("web", size=1, zones="a", tags={"nodetide/market": "auto"})
+        assert "on-demand -> spot" in succeed(environment.playbook("switch", **PROD))
+        assert sandbox.markets("web") == {"spot": 1}
+
+    return run
 
 
-def by_galaxy_from_git(environment, request):
-    by_galaxy(environment, f"git+{request.getfixturevalue('clone').as_uri()}")
-
-
-def by_galaxy(environment, source):
-    environment.install(*PINNED, "ansible-core")
-    succeed(environment.run("ansible-galaxy", "collection", "install", source))
-    collection = environment.folder / "ansible/collections" / INSTALLED
-    environment.install(*PINNED, "--requirements", collection / "meta/ee-requirements.txt")
-
-
-def by_wheel(environment, request):
-    environment.install(*PINNED, f"{request.getfixturevalue('wheel')}[aws]")
-    assert "openstacksdk" not in environment.versions()
-
-
-def by_pip_from_git(environment, request):
-    environment.install("pip")
-    source = f"nodetide-autoscale[aws] @ git+{request.getfixturevalue('clone').as_uri()}"
-    succeed(environment.run("pip", "install", "--no-compile", *PINNED, source))
-
-
-@pytest.fixture(scope="module")
-def installed(request, tmp_path_factory):
-    environment = Environment(tmp_path_factory.mktemp("environment"))
-    request.param(environment, request)
-    return environment
-
-
-@pytest.mark.parametrize("installed", [by_tarball, by_galaxy_from_git, by_pip_from_git, by_wheel], indirect=True)
-def test_the_switch_playbook_moves_a_group_to_spot(installed, sandbox):
+def test_the_readmes_way(clone, sandbox, examples, tmp_path):
+    *install, check, list_modules = examples
+    python = Path(os.path.realpath(sys.executable)).parent
+    terminal = Terminal(tmp_path, PATH=clean_path(python))
+    terminal.folder = clone
+    terminal.install(*install)
     sandbox.create_group("web", size=1, zones="a", tags={"nodetide/market": "auto"})
-    assert "on-demand -> spot" in succeed(installed.playbook("switch", **PROD))
-    assert sandbox.markets("web") == {"spot": 1}
+    assert "on-demand -> spot" in terminal.paste(check)
+    assert "nodetide.autoscale.spot_switch" in terminal.paste(list_modules)
 
 
-@pytest.mark.parametrize("installed", [by_wheel], indirect=True)
-def test_without_openstacksdk_the_docs_open_and_its_install_command_is_given(installed, sandbox):
+def test_pip_from_the_clone(switches):
+    switches("ansible-core", "kubernetes")
+
+
+def test_pip_from_git(switches):
+    switches("ansible-core", "kubernetes")
+
+
+def test_pip_from_a_wheel(switches):
+    switches("ansible-core", "kubernetes")
+
+
+def test_galaxy_from_git(switches):
+    switches("ansible-core", "kubernetes", "openstacksdk")
+
+
+def test_galaxy_from_a_tarball(switches):
+    switches("ansible-core")
+
+
+def test_without_openstacksdk_the_docs_open_and_its_install_command_is_given(wheel, sandbox, tmp_path):
+    installed = Environment(tmp_path)
+    installed.install(*PINNED, f"{wheel}[aws]")
+    assert "openstacksdk" not in installed.versions()
     filters = {f"nodetide.autoscale.{path.stem}" for path in CHECKOUT.glob("plugins/filter/*.py")}
     shown = succeed(installed.run("ansible-doc", "--type", "filter", *filters))
     assert {name for name in filters if f"> FILTER {name} " in shown} == filters

@@ -8,9 +8,11 @@ from markdown_it import MarkdownIt
 
 from tests.support.running import CHECKOUT
 
-PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in CHECKOUT.glob("docs/*.md"))]
+PAGES = ["README.md", *sorted(str(path.relative_to(CHECKOUT)) for path in CHECKOUT.glob("docs/**/*.md"))]
 # An indented block that starts otherwise is output or a drawing.
-_PROGRAM = re.compile(r"(ansible\S*|aws|curl|echo|export|git|kubectl|make|openstack|pip|podman|python3?|\S+/\S+) ")
+_PROGRAM = re.compile(
+    r"(ansible\S*|aws|c[dp]|curl|echo|export|git|kubectl|make|openstack|pip|podman|python3?|\S+/\S+) "
+)
 
 
 @functools.cache
@@ -30,13 +32,23 @@ def commands(page):
             yield from [text] if "<<" in text else filter(None, text.splitlines())
 
 
+@functools.cache
+def all_examples():
+    return [(page, example) for page in PAGES for example in (*commands(page), *yaml_examples(page))]
+
+
+@functools.cache
 def accounted():
-    """The entries of examples.yml, by the test that runs them or the reason why none does."""
+    """The entries of examples.yml, by the test that runs them."""
     return yaml.safe_load((CHECKOUT / "tests/unit/interface/examples.yml").read_text())
 
 
-def covers(entry, page, example):
-    """An entry is a page and a text that its example has, or else a pattern for the start of a command."""
+def find(entry):
+    """The examples of an entry, which has one of the forms that examples.yml describes."""
     if isinstance(entry, dict):
-        return page in entry and entry[page] in example
-    return bool(re.match(entry, example))
+        found = (example for page, example in all_examples() if page in entry and entry[page] in example)
+    elif entry.endswith(".md"):
+        found = (example for page, example in all_examples() if page == entry)
+    else:
+        found = (example for _, example in all_examples() if re.match(entry, example))
+    return list(dict.fromkeys(found))

@@ -1,18 +1,95 @@
 ---
-# Each YAML and shell example of README.md and docs/, under the test that runs it or the reason why none does.
-# An entry is a page with a text that its example has, or a pattern for the start of a command on any page.
-tests/installation/test_manual.py::test_the_commands_for_aws:
-  - ansible-playbook nodetide.autoscale.aws_autoscaler -e cluster_name
+# Each YAML and shell example of README.md and docs/, under the test that takes it from its page and runs it.
+# An entry is a page, a page with a text that its example has, or a pattern for the start of a command on any page.
+# The fixture `examples` gives a test its own, in this order.
+tests/installation/test_checkout.py::test_the_demo:
+  - make demo
+tests/installation/test_checkout.py::test_the_sandboxes_shell:
+  - tests/sandbox/run
+tests/installation/test_checkout.py::test_ci_runs_the_readmes_command:
+  - make test\b
+tests/installation/test_checkout.py::test_the_long_runs_of_faults:
+  - make chaos
+  - python -m tests.chaos.guards
+tests/installation/test_images.py::test_the_image_of_the_cronjob_switches_a_group:
+  - docs/cronjob.md: podman
+tests/installation/test_images.py::test_the_execution_environment_switches_a_group:
+  - cp -r /src/nodetide/extensions/awx
+  - ansible-galaxy collection build
+  - pip install ansible-builder
+  - ansible-builder
+  - docs/awx.md: podman
+tests/installation/test_manual.py::test_the_doctor_passes_the_autoscaler_that_was_set_up:
+  - ansible-playbook nodetide.autoscale.aws_autoscaler
   - ansible-playbook nodetide.autoscale.doctor -e cluster_name
-  - ansible-playbook nodetide.autoscale.switch -e cluster_name
-  - ansible-playbook nodetide.autoscale.watch -e cluster_name
-  - ansible-playbook nodetide.autoscale.savings -e cluster_name
-  - ansible-inventory -i prod.asg.yml
-  - ansible-doc
-  - curl \$SANDBOX_URL/
+tests/installation/test_manual.py::test_the_commands_for_awx:
+  - docs/awx.md: "project_url:"
+  - ansible-galaxy collection install awx.awx
+  - export CONTROLLER_HOST=
+  - ansible-playbook nodetide.autoscale.awx_setup
 tests/installation/test_manual.py::test_the_commands_on_openstack:
   - ansible-playbook nodetide.autoscale.openstack_autoscaler -e cloud=mycloud
   - ansible-playbook nodetide.autoscale.doctor -e cloud=mycloud
+tests/installation/test_manual.py::test_the_commands_for_a_cloud_in_a_box:
+  - ansible-playbook nodetide.autoscale.cloud_in_a_box --tags
+  - ansible-playbook nodetide.autoscale.cloud_in_a_box -e
+  - export KUBECONFIG=
+tests/installation/test_reference.py::test_the_examples_for_the_autoscaler_on_aws:
+  - docs/reference/asg_tags_module.md
+  - docs/reference/aws_autoscaler_iam_module.md
+  - docs/reference/cluster_autoscaler_module.md
+  - docs/reference/aws_doctor_info_module.md
+  - docs/reference/finding_text_filter.md
+tests/installation/test_reference.py::test_the_examples_for_spot:
+  - docs/reference/asg_inventory.md
+  - docs/reference/spot_table_filter.md
+  - docs/reference/spot_price_info_module.md
+  - docs/reference/spot_queue_module.md
+  - docs/reference/spot_switch_module.md
+  - docs/reference/spot_watch_module.md
+  - docs/reference/spot_savings_info_module.md
+  - docs/reference/savings_csv_filter.md
+  - docs/reference/savings_prometheus_filter.md
+  - docs/reference/savings_table_filter.md
+  - docs/reference/spot_page_filter.md
+  - docs/reference/spot_backtest_info_module.md
+  - docs/reference/spot_cronjob_module.md
+  - docs/reference/awx_templates_filter.md
+tests/installation/test_reference.py::test_the_examples_for_openstack:
+  - docs/reference/magnum_config_overlay_module.md
+  - docs/reference/magnum_prerequisites_module.md
+  - docs/reference/nova_server_group_module.md
+  - docs/reference/magnum_cluster_template_module.md
+  - docs/reference/magnum_cluster_module.md
+  - docs/reference/magnum_nodegroup_module.md
+  - docs/reference/magnum_kubeconfig_module.md
+  - docs/reference/cluster_autoscaler_module.md
+  - docs/reference/openstack_doctor_info_module.md
+tests/installation/test_rulebook.py::test_a_notice_is_handled_while_another_ones_drain_is_stuck:
+  - pip install ansible-rulebook
+  - ansible-galaxy collection install "amazon.aws
+  - docs/awx.md: "queue:"
+  - echo localhost
+  - ansible-rulebook
+tests/installation/test_ways.py::test_the_readmes_way:
+  - python3 -m venv
+  - README.md: pip install
+  - README.md: --check
+  - ansible-doc --list
+tests/installation/test_ways.py::test_pip_from_the_clone:
+  - pip install "/src
+tests/installation/test_ways.py::test_pip_from_git:
+  - pip install .* @ git
+tests/installation/test_ways.py::test_pip_from_a_wheel:
+  - pip wheel
+  - pip install .*\.whl
+tests/installation/test_ways.py::test_galaxy_from_git:
+  - ansible-galaxy collection install git
+  - pip install -r
+tests/installation/test_ways.py::test_galaxy_from_a_tarball:
+  - ansible-galaxy collection build
+  - ansible-galaxy collection install nodetide
+  - pip install -r
 tests/integration/aws_autoscaler/test_guide.py::test_the_modules_example_gives_manifests_that_work_with_the_policy_shown:
   - docs/aws-autoscaler.md: "nodetide.autoscale.asg_tags:"
 tests/integration/aws_autoscaler/test_playbooks.py::test_pod_identity_on_eks_after_a_check_run_that_writes_nothing:
@@ -21,6 +98,25 @@ tests/integration/inventory/test_asg.py::test_the_documented_file_groups_hosts_w
   - docs/inventory.md: "keyed_groups:"
 tests/integration/inventory/test_asg.py::test_the_cache_serves_its_own_scope_until_it_is_flushed:
   - docs/inventory.md: "cache: true"
+tests/integration/manual/test_commands.py::test_a_first_run_reads_and_the_second_switches:
+  - ansible-playbook nodetide.autoscale.switch .* --check
+  - ansible-playbook nodetide.autoscale.switch -e \S+ -e \S+$
+  - ansible-playbook nodetide.autoscale.savings
+  - curl .*/calls
+  - curl .*/violations
+tests/integration/manual/test_commands.py::test_a_recommendation_becomes_an_event:
+  - docs/minion-manager.md: write_events
+tests/integration/manual/test_commands.py::test_the_watch_acts_on_a_notice:
+  - ansible-playbook nodetide.autoscale.watch
+tests/integration/manual/test_commands.py::test_the_inventory_leads_to_the_spot_nodes_of_one_group:
+  - docs/inventory.md: "keyed_groups:"
+  - ansible-inventory
+  - ansible -i
+tests/integration/manual/test_commands.py::test_a_job_is_started_by_hand_and_its_log_is_read:
+  - kubectl .* create job
+  - kubectl .* logs
+tests/integration/manual/test_commands.py::test_a_seed_is_replayed:
+  - python -m tests.chaos \d
 tests/integration/manual/test_tasks.py::test_the_tasks_of_the_backtest:
   - docs/backtest.md: "- name:"
 tests/integration/manual/test_tasks.py::test_the_tasks_of_the_switch_and_the_queue:
@@ -34,28 +130,9 @@ tests/integration/sandbox/test_running.py::test_the_documented_example_works:
   - docs/sandbox.md: "<<'END'"
 tests/integration/savings/test_savings.py::test_the_documented_tasks:
   - docs/savings.md: "nodetide.autoscale.spot_savings_info:"
-tests/integration/unattended/check_rulebook.py::test_a_notice_is_handled_while_another_ones_drain_is_stuck:
-  - docs/awx.md: "queue:"
+tests/integration/spot/test_permissions.py::test_a_switch_and_a_watch_need_nothing_more:
+  - docs/permissions.md: "kind: ClusterRole"
 tests/integration/unattended/test_awx_setup.py::test_setup_a_second_run_and_removal:
   - docs/awx.md: "project_url:"
 tests/integration/unattended/test_cronjob.py::test_the_role:
   - docs/cronjob.md: "roles:"
-Tests run the same command, with their own paths and values:
-  - pip install
-  - ansible-galaxy collection (build|install) (?!awx)
-  - ansible-playbook nodetide.autoscale.(awx_setup|cloud_in_a_box)
-  - ansible-rulebook
-  - echo localhost
-  - export (CONTROLLER_HOST|KUBECONFIG)=
-  - tests/sandbox/run
-It is made from the rights that the tests' runner has:
-  - docs/permissions.md: "kind: ClusterRole"
-It runs the tests, the demo or a benchmark:
-  - make\b
-  - python -m tests\.
-It needs a container engine, a registry, a running container or a real node:
-  - ansible-builder build
-  - ansible-galaxy collection install awx.awx
-  - ansible -i prod.asg.yml
-  - podman
-  - kubectl -n kube-system (logs|create job)

@@ -15,19 +15,19 @@ from tools.documented import plugin
 
 MODULES = sorted(path.stem for path in CHECKOUT.glob("plugins/modules/*.py"))
 COMMANDS = [(page, command) for page in manual.PAGES for command in manual.commands(page)]
-EXAMPLES = COMMANDS + [(page, example) for page in manual.PAGES for example in manual.yaml_examples(page)]
 STAND_INS = {"bool": True, "int": 1, "float": 1.0, "list": [], "dict": {}}
 
 
-def test_each_example_is_accounted_for():
+def test_each_example_has_a_test():
     entries = [entry for listed in manual.accounted().values() for entry in listed]
-    unknown = [example for example in EXAMPLES if not any(manual.covers(entry, *example) for entry in entries)]
+    run = {example for entry in entries for example in manual.find(entry)}
+    unknown = [(page, example) for page, example in manual.all_examples() if example not in run]
     assert unknown == [], "Run it in a test, and say which in examples.yml."
-    assert [entry for entry in entries if not any(manual.covers(entry, *example) for example in EXAMPLES)] == []
+    assert [entry for entry in entries if not manual.find(entry)] == []
 
 
 def test_the_tests_that_are_named_exist():
-    for file, name in (key.split("::") for key in manual.accounted() if "::" in key):
+    for file, name in (key.split("::") for key in manual.accounted()):
         assert f"def {name}(" in (CHECKOUT / file).read_text(), name
 
 
