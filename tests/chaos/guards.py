@@ -57,7 +57,7 @@ REMOVALS = [Removal(*row) for row in (
      "_any_starting([*exposed, *(each for each in group.instances if each.market is None)])", "_any_starting(exposed)",
      story("killed_after_a_fallback_that_ec2_lags_behind")),
     ("the same, for one that a stale snapshot hid", "_spot/planner.py",
-     "if overlooked or", "if False or", story("killed_after_overlooking_an_instance")),
+     "if (overlooked and", "if (False and", story("killed_after_overlooking_an_instance")),
     ("without the Lease, a fallback waits for it", "_spot/planner.py",
      "if _moves(group, decision) and _too_new", "if False and _too_new",
      story("killed_after_a_fallback_without_kubernetes")),

@@ -53,6 +53,7 @@ def _node(each):
 
 def _pod(node, name):
     metadata = {"namespace": "shop", "name": name, "uid": name, "labels": {"held": node.held_by}}
+    metadata["ownerReferences"] = [{"kind": "ReplicaSet", "uid": "shop"}]
     if node.pods[name]:
         metadata["deletionTimestamp"] = datetime.fromtimestamp(node.pods[name], UTC).isoformat()
     return {"metadata": metadata, "status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}

@@ -20,7 +20,20 @@ from . import launch_source, pods, snapshot, state, tags
 from .model import Node
 from .observer import Sighting
 from .permissions import COPIED_FROM
-from .steps import Cordon, Evict, Guard, MoveLever, NoteFailedDrain, Pin, Resize, SaveState, Step, Suspend, Terminate
+from .steps import (
+    Cordon,
+    Evict,
+    Guard,
+    LeaveBalancers,
+    MoveLever,
+    NoteFailedDrain,
+    Pin,
+    Resize,
+    SaveState,
+    Step,
+    Suspend,
+    Terminate,
+)
 
 _OUR_LABEL = "nodetide"
 
@@ -63,6 +76,8 @@ class Applier:
                 self._terminate(step)
             case Cordon(node, on):
                 self._cordon(node, on=on)
+            case LeaveBalancers(node):
+                self._mark(node, {"labels": {snapshot.NO_BALANCERS: _OUR_LABEL}}, on=True)
             case NoteFailedDrain(node, failure):
                 note = failure and f"{stamp(failure.time)} {failure.standing} {failure.cause}"
                 node_api.patch_node(self._kube, node.name, {"metadata": {"annotations": {snapshot.DRAIN_FAILED: note}}})
@@ -122,9 +137,8 @@ class Applier:
         fleet.untag_instances(self._aws, ids, tags.GUARDED)
 
     def _cordon(self, node: Node, *, on: bool) -> None:
-        """A cordon alone leaves a node in its load balancers, which would send it traffic until it is gone."""
         marks = {"annotations": {snapshot.CORDONED: stamp(time.time())}}
-        if node.balancer_label in (None, _OUR_LABEL):
+        if not on and node.balancer_label == _OUR_LABEL:
             marks["labels"] = {snapshot.NO_BALANCERS: _OUR_LABEL}
         self._mark(node, marks, on=on, spec={"unschedulable": on or None})
 

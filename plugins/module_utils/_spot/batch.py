@@ -73,7 +73,8 @@ class Batch:
             return Progress(f"Pausing until {stamp(next_batch)} before the next batch.")
 
         picked = self._choose_misplaced(most=self._limit, most_units=math.inf)
-        if self._sheds() and (spare := self._choose_spares()).chosen:
+        spare = self._choose_spares() if self._sheds() else choice.Choice()
+        if spare.chosen:
             self._open()
             self._secure()
             return self._cordon(spare.chosen)
@@ -88,7 +89,7 @@ class Batch:
             first_try = state.evening == guards.evening_rounds(self._group)
             more = min(instance.weight for instance in self._group.instances) if first_try else max(held) - min(held)
         else:
-            return self._finish(picked.obstacle)
+            return self._finish(picked.obstacle or spare.obstacle)
         self._open()
         self._secure()
         surge.resize(self._draft, self._group, more)
@@ -187,6 +188,8 @@ class Batch:
         if mix.zones_uneven(self._group) and held[newest.zone] == max(held.values()):
             draft.note(evening=0)  # AWS cannot launch in the emptier zones
         spare = self._choose_spares()
+        if objection := self._objection([each for each in spare.chosen if not roster.is_new(each)]):
+            return self._await_capacity(objection)
         if spare.chosen:
             return self._cordon(spare.chosen)
         if spare.waiting:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from .._core.errors import NodetideError, ServiceError
 from .._kube.lease import LeaseLostError
 from .applier import Applier, OvertakenError
-from .model import Group, Situation
+from .model import Group, Situation, ids_of
 from .observer import Sighting
 from .planner import plan
 from .reasons import Code, Reason
@@ -90,6 +90,8 @@ class Course:
                 if isinstance(error, ServiceError) and error.transient:
                     self._expect(step)  # it may have taken effect all the same
                 self._failed(error)
+                if isinstance(step, Terminate) and self.error:  # a watch would otherwise drain in vain each minute
+                    self._given_up |= dict.fromkeys(ids_of(self.group.instances), (self.error, time.time()))
                 return False
         if self.plan.steps and not self.error:
             self._failures = 0

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from .._core.times import stamp
-from . import surge
+from . import housing, surge
 from .model import FailedDrain, Instance, Node, Pod, Situation
 from .reasons import Code, Reason
 from .snapshot import DRAIN_FAILED
-from .steps import Cordon, Draft, Evict, GiveUp, NoteFailedDrain, Progress
+from .steps import Cordon, Draft, Evict, GiveUp, LeaveBalancers, NoteFailedDrain, Progress
 
 # A notice comes 120 s ahead. Ending the instance first spares the group the launch that AWS would answer with.
 LAST_MOMENT = 105
@@ -23,7 +23,7 @@ def begin(draft: Draft, situation: Situation, node: Node) -> None:
 
 
 def carry_on(draft: Draft, situation: Situation, instance: Instance, node: Node) -> Progress | None:
-    """None once the node is empty."""
+    """None once the node can be terminated."""
     run, pods = situation.run, situation.pods(node)
     if not node.unschedulable:
         cause = Reason(Code.NODE_HELD, f"Someone uncordoned node {node.name} while it was being drained, so it stays.")
@@ -31,33 +31,49 @@ def carry_on(draft: Draft, situation: Situation, instance: Instance, node: Node)
     cordoned_at = node.cordoned_at or 0
     overdue = situation.now - max(cordoned_at, run.started) > situation.policy.drain_timeout
     if not pods:
+        _leave_balancers(draft, node, pods)
         # Kubernetes takes six minutes to free a volume that was still attached to a node as it went.
-        detaching = node.has_volumes and not overdue and not run.closing
-        return Progress(f"Waiting for the volumes of {node.name} to be detached.") if detaching else None
+        detaching = Progress(f"Waiting for the volumes of {node.name} to be detached.", for_next_run=run.closing)
+        return detaching if node.has_volumes and not overdue else None
 
     # A job ends by itself, and the next lands on another node. A pod that is still there by then has to be evicted.
     runner_too = run.resident or cordoned_at < int(run.started)
     if not runner_too and all(pod.is_runner for pod in pods):
         return Progress(f"Only the runner is left on {node.name}. The next run finishes.", for_next_run=True)
 
-    stuck = min(pods, key=lambda pod: (not pod.opted_out, not pod.blocker, pod.is_runner))
-    if stuck.opted_out or overdue:
-        cause_text = stuck.blocker or f"did not leave within {situation.policy.drain_timeout:g} s"
-        cause = Reason(Code.DRAIN_BLOCKED, f"Node {node.name} cannot be drained: pod {stuck} {cause_text}.")
-        if not stuck.opted_out:
-            draft.do(NoteFailedDrain(node, FailedDrain(situation.now, stuck.standing, cause.message)))
-        return _give_up(draft, instance, node, cause)
+    stuck = min(pods, key=lambda pod: (not pod.opted_out, not _came_back(pod, node), not pod.blocker, pod.is_runner))
+    if stuck.opted_out or _came_back(stuck, node) or overdue:
+        return _fail(draft, situation, instance, node, stuck)
     if run.closing:
         draft.do(Cordon(node, on=False))
     else:
+        _leave_balancers(draft, node, pods)
         _evict(draft, node, pods, runner_too=runner_too)
     return Progress(f"Draining {node.name}" + (f": pod {stuck} {stuck.blocker}." if stuck.blocker else "."))
 
 
+def evacuate(draft: Draft, situation: Situation, instance: Instance, *, replaced: bool) -> None:
+    """For a node that AWS is about to take. An eviction is kinder than that, even to a pod that has opted out."""
+    node = instance.node
+    pods = situation.pods(node) if node else ()
+    if node and not node.unschedulable:
+        draft.do(Cordon(node, on=True))
+    else:
+        if node and replaced:
+            _leave_balancers(draft, node, pods)
+        needless = replaced and not (node and node.has_volumes)
+        if not pods and instance.in_service and (needless or situation.now - (instance.noticed_at or 0) >= LAST_MOMENT):
+            surge.terminate(draft, instance)
+    if node:
+        _evict(draft, node, tuple(pod for pod in pods if not _came_back(pod, node)), runner_too=True)
+
+
 def failed_lately(situation: Situation, node: Node, pods: Iterable[Pod]) -> Reason | None:
-    """Unless the pod that did not leave has gone since, or its budget was changed."""
+    """Unless the workload that stayed has left the node since, or its budget or drain_timeout was changed."""
     failure = node.failed_drain
-    if not failure or situation.now >= failure.time + RETRY_AFTER or all(p.standing != failure.standing for p in pods):
+    if not failure or situation.now >= failure.time + RETRY_AFTER:
+        return None
+    if failure.standing not in (_standing(situation, pod) for pod in pods):
         return None
     return Reason(
         Code.DRAIN_BLOCKED,
@@ -72,17 +88,36 @@ def forget_failures(draft: Draft, instances: Iterable[Instance]) -> None:
             draft.do(NoteFailedDrain(instance.node, None))
 
 
-def evacuate(draft: Draft, situation: Situation, instance: Instance, *, replaced: bool) -> None:
-    """For a node that AWS is about to take. An eviction is kinder than that, even to a pod that has opted out."""
-    node = instance.node
-    pods = situation.pods(node) if node else ()
-    spare = replaced and not (node and node.has_volumes)
-    if node and not node.unschedulable:
-        draft.do(Cordon(node, on=True))
-    elif not pods and instance.in_service and (spare or situation.now - (instance.noticed_at or 0) >= LAST_MOMENT):
-        surge.terminate(draft, instance)
-    if node:
-        _evict(draft, node, pods, runner_too=True)
+def _fail(draft: Draft, situation: Situation, instance: Instance, node: Node, stuck: Pod) -> Progress:
+    limit = f"{situation.policy.drain_timeout:g} s"
+    stopping = stuck.terminating and situation.now < stuck.blocked_since
+    if stopping:
+        cause = f"takes more than {limit} to stop. Raise drain_timeout, and timeout with it"
+    elif _came_back(stuck, node) and not stuck.opted_out:
+        cause = "came to it after the cordon, which it tolerates. Narrow its tolerations"
+    else:
+        cause = stuck.blocker or f"did not leave within {limit}"
+    reason = Reason(Code.DRAIN_BLOCKED, f"Node {node.name} cannot be drained: pod {stuck} {cause}.")
+    # A pod that opts out, or that hangs, shows that to the next run by itself.
+    if stopping or not (stuck.opted_out or stuck.terminating):
+        draft.do(NoteFailedDrain(node, FailedDrain(situation.now, _standing(situation, stuck), reason.message)))
+    return _give_up(draft, instance, node, reason)
+
+
+def _standing(situation: Situation, pod: Pod) -> str:
+    return f"{pod.standing}/{situation.policy.drain_timeout:g}"
+
+
+def _came_back(pod: Pod, node: Node) -> bool:
+    """The emptiest node is the scheduler's favourite, so to evict such a pod again would never end."""
+    after_the_cordon = node.cordoned_at is not None and pod.created >= node.cordoned_at
+    return after_the_cordon and not pod.is_runner and housing.tolerates(pod, housing.CORDON)
+
+
+def _leave_balancers(draft: Draft, node: Node, pods: Iterable[Pod]) -> None:
+    """A cordon alone does not stop their traffic. Not before the pods stop, since it may be meant for them."""
+    if node.balancer_label is None and all(pod.terminating for pod in pods):
+        draft.do(LeaveBalancers(node))
 
 
 def _evict(draft: Draft, node: Node, pods: tuple[Pod, ...], *, runner_too: bool) -> None:

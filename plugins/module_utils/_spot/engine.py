@@ -23,6 +23,7 @@ from .settings import Settings
 SHORTEST_WAIT, LONGEST_WAIT = 0.25, 5.0
 # How long a run outlasts a service that does not answer, and how long it may take to reach a safe point.
 PATIENCE = 30
+_SEEK_EVERY = 10
 _WORKERS = 8
 _UNSEEN = Reason(Code.KUBERNETES_UNREACHABLE, "Kubernetes has not been asked yet.")
 
@@ -34,7 +35,8 @@ class Engine:
         self.aws, self.settings, self._say = aws, settings, say
         self._run = Run(started=time.time(), resident=resident)
         self._cluster: Cluster | None = None
-        self._asked_at = 0.0
+        self._without_lease: Reason | None = _UNSEEN
+        self._asked_at = self._sought_at = 0.0
 
     @property
     def cluster(self) -> Cluster:
@@ -70,19 +72,22 @@ class Engine:
 
     def work(self, deadline: float, wait: Callable[[float], object] = time.sleep) -> None:
         """Until no group is busy, or `deadline` has passed on the monotonic clock and a safe point is reached."""
-        restraint = self._restraint(take_lease=True)
+        self._seek_lease()
         try:
-            self._loop(deadline, restraint, wait)
+            self._loop(deadline, wait)
         finally:
-            if restraint is None:
+            if self._without_lease is None:
                 self.cluster.lease.release()
 
-    def _loop(self, deadline: float, restraint: Reason | None, wait: Callable[[float], object]) -> None:
+    def _seek_lease(self) -> None:
+        self._without_lease, self._sought_at = self._restraint(take_lease=True), time.monotonic()
+
+    def _loop(self, deadline: float, wait: Callable[[float], object]) -> None:
         delay, answered, closing = SHORTEST_WAIT, time.monotonic(), False
         while True:
             changed = False
             try:
-                changed, outage = self._tick(restraint, closing=closing)
+                changed, outage = self._tick(self._without_lease, closing=closing)
             except ServiceError as error:
                 if not error.transient or time.monotonic() - answered > PATIENCE:
                     raise
@@ -96,6 +101,8 @@ class Engine:
             delay = SHORTEST_WAIT if changed else min(delay * 1.3, LONGEST_WAIT)
             wait(max(SHORTEST_WAIT, min(delay, deadline - now)))
             closing = time.monotonic() >= deadline
+            if self._without_lease and not closing and time.monotonic() - self._sought_at > _SEEK_EVERY:
+                self._seek_lease()
 
     def _tick(self, restraint: Reason | None, *, closing: bool) -> tuple[bool, bool]:
         """Whether anything changed, and whether Kubernetes has stopped answering."""

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 from .model import Instance, Node, Pod, Situation, Taint
 
+CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
+
 
 def objection(situation: Situation, leaving: Iterable[Instance], arrived: Iterable[Instance]) -> str:
     """Empty if there is none. Only what sets a new node apart from the old one counts."""
@@ -22,14 +24,14 @@ def _flaw(new: Node, old: Node, pod: Pod) -> str:
     if pod.is_runner or pod.terminating:
         return ""
     for taint in new.taints:
-        if taint not in old.taints and not _tolerates(pod, taint):
+        if taint not in old.taints and not tolerates(pod, taint):
             return f"has the taint {taint.key}"
     return next(
         (f"has no {device}" for device in pod.devices if device in old.devices and device not in new.devices), ""
     )
 
 
-def _tolerates(pod: Pod, taint: Taint) -> bool:
+def tolerates(pod: Pod, taint: Taint) -> bool:
     return any(
         each.key in ("", taint.key) and each.value in (None, taint.value) and each.effect in ("", taint.effect)
         for each in pod.tolerations

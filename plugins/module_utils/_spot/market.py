@@ -51,13 +51,15 @@ def decide(situation: Situation, state: State) -> Decision:
     if failure:
         state = capacity.after_failure(state, failure.code, now)
     until = capacity.holding_until(state, now)
-    if until and state.away:
+    by_price = _by_price(situation, state)
+    cured = fault and _cured_by_spot(situation, state, by_price)
+    # Short-lived nodes are better than none.
+    if until and state.away and not (cured and now - (state.failed_at or 0) >= capacity.LONGEST_HOLD):
         cause = failure.message if failure else _PAST_FAILURES[state.away]
         reason = Reason(state.away, f"{cause} Spot is tried again after {stamp(until)}.")
         return Decision(100, reason, state, urgent=True, keeps_spot=True, undecided=fault, retry_at=until)
 
-    by_price = _by_price(situation, state)
-    if fault and not _cured_by_spot(situation, state, by_price):
+    if fault and not cured:
         # A switch that could not bring a single spot node is taken back whole.
         begun_in_vain = mix.exposed(group, group.percent, group.desired) and not any(
             instance.market == SPOT for instance in group.instances

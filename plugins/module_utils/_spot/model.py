@@ -145,7 +145,8 @@ class Pod:
     opted_out: bool = False  # it must not be evicted
     blocker: str = ""  # why it cannot be evicted now
     blocked_since: float = 0  # 0: for good
-    standing: str = ""  # a digest that changes when the pod is replaced, or its budget edited
+    created: float = 0
+    standing: str = ""  # a digest of its workload and of its budget's terms
     tolerations: tuple[Taint, ...] = ()
     devices: tuple[str, ...] = ()
 

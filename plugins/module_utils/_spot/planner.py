@@ -35,7 +35,7 @@ def plan(situation: Situation) -> Plan:
     moves, exposed = _moves(group, decision), _exposed(group, decision)
     # A stale snapshot may have hidden a spot instance until the lever had moved.
     overlooked = group.percent == 100 and _any_starting([each for each in exposed if each.market == SPOT])
-    if overlooked or (moves and _too_new(group, exposed)):
+    if (overlooked and not situation.left_alone) or (moves and _too_new(group, exposed)):
         guards.shelter(draft, group)
     elif state.sheltering and not moves and not _too_new(group, exposed):
         guards.protect(draft, exposed)
@@ -57,9 +57,10 @@ def plan(situation: Situation) -> Plan:
     if not progress.waiting and draft.state.base is None:
         guards.protect(draft, exposed)
         keep = [each for each in group.instances if each.guarded] if mix.overfull(group) else exposed
-        drain.forget_failures(draft, () if batch.to_replace else group.instances)
+        if situation.left_alone or not (batch.to_replace or decision.undecided or mix.overfull(group)):
+            drain.forget_failures(draft, group.instances)
         guards.release(draft, group, keep)
-        if _any_starting(exposed):
+        if _any_starting(exposed) or draft.state.sheltering:
             progress = Progress(_STARTING)
         elif situation.left_alone and any(instance.guarded for instance in keep):
             progress = Progress(obstacle=_STILL_EXPOSED)

@@ -50,7 +50,8 @@ def read_pod(pod: Json, budgets: Sequence[Json], *, is_runner: bool) -> Pod:
         opted_out=opted_out,
         blocker=blocker,
         blocked_since=since,
-        standing=_standing(metadata["uid"], covering),
+        created=moment_or(metadata.get("creationTimestamp"), 0),
+        standing=_standing(metadata, covering),
         tolerations=tuple(map(_toleration, spec.get("tolerations", ()))),
         devices=tuple(device for amounts in limits for device in devices_in(amounts)),
     )
@@ -66,7 +67,8 @@ def _toleration(raw: Json) -> Taint:
     return Taint(raw.get("key", ""), value, raw.get("effect", ""))
 
 
-def _standing(uid: str, covering: Sequence[Json]) -> str:
+def _standing(metadata: Json, covering: Sequence[Json]) -> str:
+    uid = next(iter(metadata.get("ownerReferences", ())), metadata)["uid"]
     terms = [(budget["spec"], budget.get("status", {}).get("expectedPods")) for budget in covering]
     return hashlib.sha256(f"{uid} {terms}".encode()).hexdigest()[:8]
 

@@ -105,6 +105,16 @@ class Cordon(Step):
 
 
 @dataclass(frozen=True)
+class LeaveBalancers(Step):
+    """Until the node is uncordoned."""
+
+    node: Node
+
+    def __str__(self) -> str:
+        return f"take {self.node.name} out of load balancers"
+
+
+@dataclass(frozen=True)
 class NoteFailedDrain(Step):
     node: Node
     failure: FailedDrain | None

@@ -1,39 +1,8 @@
 """Troubles that last for minutes or hours, on the virtual clock. Each must end well, and break no rule on the way."""
 
-import pytest
-
 from tests.chaos import others, world
 from tests.chaos.aws import RefusedError
-from tests.chaos.scenario import Scenario
-from tests.chaos.wire import connected
-
-
-@pytest.fixture
-def scenario():
-    made = Scenario(0)
-    with connected(made.wire):
-        yield made
-    assert not made.world.violations, "\n".join([made.world.violations[0], *made.world.story])
-
-
-def only(outcome):
-    (group,) = outcome.values["groups"]
-    return group
-
-
-def when(scenario, condition, action):
-    scenario.clock.after(0.2, lambda: action() if condition() else when(scenario, condition, action))
-
-
-def run_short(scenario, group):
-    scenario.world.spot_available = False
-    scenario.changed(group, others.scale_up(scenario.world, group))
-    scenario.clock.sleep(10)
-
-
-def lower_desired(scenario, group, size):
-    group.desired = group.wanted = group.floor = size
-    scenario.changed(group, "a scheduled action lowers desired capacity")
+from tests.unit.chaos.plot import lower_desired, only, run_short, when
 
 
 def test_a_fallback_that_finds_no_on_demand_returns_to_spot(scenario):
@@ -106,33 +75,6 @@ def test_a_watch_retries_and_books_while_another_group_keeps_it_busy(scenario, m
     assert seen == (100, 2)
 
 
-def test_a_failed_drain_is_not_repeated_for_an_hour(scenario):
-    group = scenario.add_group(size=1)
-    (old,) = group.live
-    old.held_by = "webhook"
-    assert only(scenario.run())["reason"] == "drain_blocked"
-    scenario.clock.sleep(300)
-
-    again = scenario.run()
-    assert (again.changed, only(again)["reason"]) == (False, "drain_blocked")
-    assert "pod shop/" in only(again)["message"]
-
-    old.held_by = ""
-    scenario.clock.skip(3600)
-    assert only(scenario.run())["terminated"] == [old.id]
-
-
-def test_a_failed_drain_is_forgotten_once_the_node_may_stay(scenario):
-    group = scenario.add_group(size=1)
-    (old,) = group.live
-    old.held_by = "webhook"
-    scenario.run()
-    assert list(old.annotations) == ["nodetide/drain-failed"]
-    scenario.changed(group, others.set_wish(scenario.world, group, None))
-    scenario.run()
-    assert (old.annotations, old.labels, old.protected) == ({}, {}, False)
-
-
 def test_nodes_that_our_protection_keeps_from_a_scale_in_are_drained(scenario):
     group = scenario.add_group(size=4, percent=0)
     scenario.world.spot_price = 0.09
@@ -177,3 +119,41 @@ def test_successors_that_are_at_risk_too_are_not_replaced_for_ever(scenario):
     recommend()
     entry = only(scenario.run())
     assert (entry["status"], len(entry["terminated"])) == ("settled", 4)
+
+
+def test_a_long_hold_off_ends_early_for_a_group_that_gets_no_on_demand(scenario):
+    group = scenario.add_group(percent=100)
+    group.tags["nodetide/state"] = "v=1 away=spot_interrupted at=2027-01-15T08:00:00Z churn=5 trial=1"
+    scenario.world.on_demand_available = False
+    scenario.changed(group, others.scale_up(scenario.world, group))
+    scenario.clock.sleep(10)
+    scenario.run()
+    assert group.percent == 100
+    scenario.clock.sleep(900)
+    scenario.run()
+    assert (group.percent, group.ready) == (0, 3)
+
+
+def test_a_group_that_never_opted_in_is_not_sheltered(scenario):
+    group = scenario.add_group(percent=0)
+    others.set_wish(scenario.world, group, None)
+    scenario.changed(group, others.scale_up(scenario.world, group))
+    scenario.clock.sleep(6)
+    group.percent = 100
+    scenario.changed(group, "the owner moves the lever while a spot instance is pending")
+    assert not scenario.run().changed
+
+
+def test_a_run_that_began_in_an_outage_takes_the_lease_once_it_can(scenario, monkeypatch):
+    monkeypatch.setattr(world, "BOOT", 600)
+    monkeypatch.setattr(world, "JOIN", 605)
+    group = scenario.add_group(percent=0)
+    scenario.changed(group, others.scale_up(scenario.world, group))
+    scenario.clock.sleep(10)
+    run_short(scenario, group)
+    scenario.outage(20)
+    scenario.start(timeout=100)
+    scenario.clock.sleep(60)
+    percent = group.percent
+    scenario.wait()
+    assert (percent, scenario.world.lease_holder) == (100, None)

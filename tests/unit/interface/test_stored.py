@@ -72,7 +72,7 @@ def test_a_nodes_annotations():
     metadata = {"name": "a", "resourceVersion": "1", "annotations": FIRST["node_annotations"]}
     node = snapshot.read_nodes([{"metadata": metadata, "spec": {"providerID": "aws:///us-east-1a/i-1"}}])["i-1"]
     assert (node.cordoned_at, node.pinned, node.held_by) == (NOON + HOUR, True, "")
-    assert node.failed_drain == (NOON, "1a2b3c4d", "Node a cannot be drained.")
+    assert node.failed_drain == (NOON, "1a2b3c4d/300", "Node a cannot be drained.")
 
 
 def test_the_record_of_managed_tags_tells_ours_from_the_owners():

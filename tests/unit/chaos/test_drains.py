@@ -1,0 +1,147 @@
+"""Drains that do not go smoothly, on the virtual clock."""
+
+import pytest
+
+from tests.chaos import kube, others
+from tests.chaos.aws import RefusedError
+from tests.unit.chaos.plot import lower_desired, only
+
+
+@pytest.fixture
+def amend(monkeypatch):
+    """Has `change` edit what one of the API server's functions returns."""
+
+    def patch(function, change):
+        plain = getattr(kube, function)
+
+        def amended(*given):
+            change(result := plain(*given), *given)
+            return result
+
+        monkeypatch.setattr(kube, function, amended)
+
+    return patch
+
+
+def steps(outcome, verb):
+    return [step for step in only(outcome)["steps"] if step.startswith(verb)]
+
+
+def test_a_failed_drain_is_not_repeated_for_an_hour(scenario):
+    group = scenario.add_group(size=1)
+    (old,) = group.live
+    old.held_by = "webhook"
+    assert only(scenario.run())["reason"] == "drain_blocked"
+    scenario.clock.sleep(300)
+
+    again = scenario.run()
+    assert (again.changed, only(again)["reason"]) == (False, "drain_blocked")
+    assert "pod shop/" in only(again)["message"]
+
+    old.held_by = ""
+    scenario.clock.skip(3600)
+    assert only(scenario.run())["terminated"] == [old.id]
+
+
+def test_a_failed_drain_is_forgotten_once_the_node_may_stay(scenario):
+    group = scenario.add_group(size=1)
+    (old,) = group.live
+    old.held_by = "webhook"
+    scenario.run()
+    assert list(old.annotations) == ["nodetide/drain-failed"]
+    scenario.changed(group, others.set_wish(scenario.world, group, None))
+    scenario.run()
+    assert (old.annotations, old.labels, old.protected) == ({}, {}, False)
+
+
+def test_a_failed_drain_outlasts_an_unknown_price_and_a_scale_in(scenario):
+    group, world = scenario.add_group(percent=0), scenario.world
+    world.spot_price = 0.09
+    scenario.run()
+    for each in group.live:
+        each.held_by = "webhook"
+    lower_desired(scenario, group, 1)
+    assert "pod shop/" in only(scenario.run())["message"]
+    for world.price_known in (False, True):
+        assert not scenario.run().changed
+
+
+def test_a_pod_that_is_slow_to_stop_is_evicted_once_and_the_cure_is_named(scenario, amend):
+    def linger(reply, world, node, name):
+        node.pods[name] = world.now + 100
+
+    amend("_evict", linger)
+    (old,) = scenario.add_group(size=1).live
+    assert "Raise drain_timeout" in only(scenario.run())["message"]
+    scenario.clock.sleep(300)
+    assert not scenario.run().changed
+    assert old.id in only(scenario.run(drain_timeout=200))["terminated"]
+
+
+def test_a_pod_that_keeps_coming_back_to_the_cordoned_node_is_not_chased(scenario, amend):
+    (old,), born = scenario.add_group(size=1).live, {}
+
+    def come_back(reply, world, node, name):
+        if node is old and name not in born.values():
+            old.pods[f"{name}-again"], born[f"{name}-again"] = None, name
+
+    def tolerate(pod, node, name):
+        pod["spec"] = {"tolerations": [{"operator": "Exists"}]}
+        pod["metadata"]["creationTimestamp"] = "2027-01-15T09:00:00Z" if name in born else "2027-01-15T07:00:00Z"
+
+    amend("_evict", come_back)
+    amend("_pod", tolerate)
+    outcome = scenario.run()
+    assert "which it tolerates" in only(outcome)["message"]
+    assert sum(old.id in step for step in steps(outcome, "evict")) == 1
+    assert not scenario.run().changed
+
+
+def test_nodes_with_a_notice_stay_in_load_balancers_while_their_pods_run(scenario):
+    group, scenario.watching = scenario.add_group(percent=0), True
+    doomed = list(group.live)
+    for each in doomed:
+        each.held_by = "budget"
+        scenario.interrupt(each, notice=True)
+    scenario.run(duration=100)
+    assert [(each.unschedulable, each.labels) for each in doomed] == [(True, {})] * 2
+
+
+def test_a_timeout_does_not_cut_the_wait_for_volumes_short(scenario, amend):
+    (old,), attached = scenario.add_group(size=1).live, [{"name": "data"}]
+    amend("_node", lambda node, each: node["status"].update(volumesAttached=attached * (each is old)))
+    assert only(scenario.run(timeout=70))["terminated"] == []
+    assert (old.unschedulable, old.pods) == (True, {})
+    attached.clear()
+    assert only(scenario.run())["terminated"] == [old.id]
+
+
+def test_a_watch_that_may_not_terminate_does_not_drain_each_minute(scenario, monkeypatch):
+    write = scenario.wire.cloud.write
+
+    def refuse(service, action, request):
+        if action.startswith("Terminate"):
+            raise RefusedError("not authorized", "AccessDenied")
+        write(service, action, request)
+
+    monkeypatch.setattr(scenario.wire.cloud, "write", refuse)
+    scenario.add_group()
+    outcome = scenario.run(duration=600)
+    assert (only(outcome)["status"], len(steps(outcome, "cordon"))) == ("failed", 1)
+
+
+def test_evening_out_the_zones_waits_for_the_successors_gpu_too(scenario, amend):
+    group, world, usable = scenario.add_group(size=4, zones=2, percent=0), scenario.world, []
+    for each in group.live:
+        each.spot = each.zone == group.zones[1]
+    scenario.changed(group, "one zone has the on-demand nodes")
+
+    def has_gpu(each):
+        return world.now - each.launched > 100
+
+    amend("_node", lambda node, each: node["status"].update(allocatable={"nvidia.com/gpu": str(int(has_gpu(each)))}))
+    amend("_pod", lambda pod, *_: pod.update(spec={"containers": [{"resources": {"limits": {"nvidia.com/gpu": "1"}}}]}))
+    amend("_evict", lambda *_: usable.append(sum(each.schedulable and has_gpu(each) for each in group.live)))
+    outcome = scenario.run(ready_timeout=600)
+    assert len(only(outcome)["terminated"]) > 2, "the zones needed no evening out"
+    assert min(usable) == 4
