@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from . import drain, guards, market, mix, surge
+from . import drain, guards, lever, market, mix, surge
 from .batch import Batch
 from .market import Decision
-from .model import SPOT, Group, Instance, Situation, market_at
+from .model import Group, Instance, Situation, market_at
 from .reasons import FAILURES, Code, Reason
 from .state import State
-from .steps import Draft, MoveLever, Plan, Progress, Status, Step
+from .steps import Draft, Plan, Progress, Status, Step
 
 # Someone else acts on the group, or we cannot tell what an earlier run left: not even a fallback is ours to make.
 _HANDS_OFF = (Code.LEASE_HELD, Code.MINION_MANAGER_RUNNING, Code.INVALID_STATE)
@@ -32,46 +32,32 @@ def plan(situation: Situation) -> Plan:
     decision, waiting = _feasible(situation, wanted, state)
     draft = Draft(group.state, decision.state)
     batch = Batch(situation, decision, draft)
-    moves, exposed = _moves(group, decision), _exposed(group, decision)
-    # A stale snapshot may have hidden a spot instance until the lever had moved.
-    overlooked = group.percent == 100 and _any_starting([each for each in exposed if each.market == SPOT])
-    if (overlooked and not situation.left_alone) or (moves and _too_new(group, exposed)):
-        guards.shelter(draft, group)
-    elif state.sheltering and not moves and not _too_new(group, exposed):
-        guards.protect(draft, exposed)
-        guards.end_shelter(draft, group)
+    moves, exposed = lever.moves(group, decision), lever.exposed(group, decision)
+    lever.keep_shelter(draft, situation, decision)
     guards.let_aws_heal(draft, group)
     if waiting:
         progress = Progress(waiting)
     elif moves and decision.percent == 100 and batch.give_back_unfilled():
         # In this order, or AWS would fill our request for spot with on-demand.
-        _move_lever(draft, group, decision)
+        lever.move(draft, group, decision)
         progress = Progress("Giving back the capacity that we asked for.")
     else:
         if moves:
-            _move_lever(draft, group, decision)
+            lever.move(draft, group, decision)
         progress = batch.advance()
 
     if situation.left_alone and not (moves or state.sheltering or any(each.guarded for each in group.instances)):
         exposed = []  # not because of us
     if not progress.waiting and draft.state.base is None:
-        guards.protect(draft, exposed)
-        keep = [each for each in group.instances if each.guarded] if mix.overfull(group) else exposed
         if situation.left_alone or not (batch.to_replace or decision.undecided or mix.overfull(group)):
             drain.forget_failures(draft, group.instances)
-        guards.release(draft, group, keep)
-        if _any_starting(exposed) or draft.state.sheltering:
-            progress = Progress(_STARTING)
-        elif situation.left_alone and any(instance.guarded for instance in keep):
-            progress = Progress(obstacle=_STILL_EXPOSED)
-        elif situation.left_alone:
-            _forget(draft, group, decision)
+        progress = _settle(draft, situation, decision, exposed) or progress
     elif not waiting:
         guards.protect(draft, exposed)
 
     if not progress.waiting and not situation.left_alone:
         progress = replace(progress, obstacle=progress.obstacle or decision.undecided)
-    progress = replace(progress, unsafe=_any_starting(exposed))
+    progress = replace(progress, unsafe=lever.any_starting(exposed))
     # The tag is how a later run knows to look for our protection.
     keep_tag = not situation.left_alone or any(instance.guarded for instance in (*group.instances, *group.set_aside))
     return _plan(situation, wanted, progress, draft.finish(keep_tag=keep_tag), batch.to_replace)
@@ -80,7 +66,7 @@ def plan(situation: Situation) -> Plan:
 def _feasible(situation: Situation, decision: Decision, state: State) -> tuple[Decision, str]:
     """The decision as far as it can be carried out now, and what it waits for."""
     group = situation.group
-    moves = _moves(group, decision)
+    moves = lever.moves(group, decision)
     stay = replace(decision, percent=group.percent, state=state, keeps_spot=True)
     if situation.run.aborting:
         return replace(stay, undecided=decision.reason), ""
@@ -112,32 +98,26 @@ def _other_rollout(group: Group, state: State) -> Reason | None:
     return Reason(Code.ROLLING_UPDATE, f"Another tool is at work on the group: {signs[0]}. We wait until it is done.")
 
 
-def _moves(group: Group, decision: Decision) -> bool:
-    # A launch configuration with a bid is on spot already, but the bid can go stale.
-    drops_bid = not group.has_policy and decision.percent != 100 and not decision.undecided
-    return decision.percent != group.percent or drops_bid
-
-
-def _exposed(group: Group, decision: Decision) -> list[Instance]:
-    if not group.has_policy and not _moves(group, decision):
-        return []
-    return mix.exposed(group, decision.percent, group.desired)
-
-
-def _move_lever(draft: Draft, group: Group, decision: Decision) -> None:
-    draft.note(share=market.owners_share(group, draft.state))
-    # One that EC2 does not list yet could be of either market.
-    guards.protect(draft, (*_exposed(group, decision), *(each for each in group.instances if each.market is None)))
-    draft.do(MoveLever(decision.percent))
-    if draft.state.parked != decision.percent:
-        draft.note(parked=None)
+def _settle(draft: Draft, situation: Situation, decision: Decision, exposed: list[Instance]) -> Progress | None:
+    """With no batch left to do, lifts each guard that can be spared. Returns what that has to wait for."""
+    group = situation.group
+    guards.protect(draft, exposed)
+    keep = [each for each in group.instances if each.guarded] if mix.overfull(group) else exposed
+    guards.release(draft, group, keep)
+    if lever.any_starting(exposed) or draft.state.sheltering:
+        return Progress(_STARTING)
+    if situation.left_alone and any(instance.guarded for instance in keep):
+        return Progress(obstacle=_STILL_EXPOSED)
+    if situation.left_alone:
+        _forget(draft, group, decision)
+    return None
 
 
 def _forget(draft: Draft, group: Group, decision: Decision) -> None:
     """Keeps only the owner's share, where the group's policy does not show it."""
     hidden = decision.percent in (100, draft.state.parked)
     kept = State(share=draft.state.share, parked=draft.state.parked) if hidden else State()
-    if draft.state.owner_max is None and not _moves(group, decision):
+    if draft.state.owner_max is None and not lever.moves(group, decision):
         draft.state = kept
 
 
@@ -153,33 +133,24 @@ def _restrained(situation: Situation, decision: Decision, restraint: Reason) -> 
     draft, exposed = Draft(group.state, group.state or State()), []
     if decision.urgent and restraint.code not in _HANDS_OFF:
         # No shelter is begun without the Lease: a live run could overwrite its record, and it would stay for good.
-        if _moves(group, decision) and _too_new(group, _exposed(group, decision)):
+        if lever.moves(group, decision) and lever.too_new(group, lever.exposed(group, decision)):
             waits = _plan(situation, decision, Progress(_STARTING, restraint, unsafe=True), (), [])
             return replace(waits, to_replace=unrestrained.to_replace)
         # Without the Lease, an open batch may be a live run's. Its count must not be overwritten.
         if decision.state.base is None:
             draft.state = decision.state
-        if _moves(group, decision):
-            _move_lever(draft, group, decision)
-        exposed = _exposed(group, decision)
+        if lever.moves(group, decision):
+            lever.move(draft, group, decision)
+        exposed = lever.exposed(group, decision)
     elif restraint.code == Code.KUBERNETES_UNREACHABLE and group.state and not situation.left_alone:
         # Those that were still starting when the lever moved.
         exposed = mix.exposed(group, group.percent, group.desired)
     guards.protect(draft, exposed)
-    unsafe = _any_starting(exposed)
-    if not _too_new(group, exposed) and restraint.code == Code.KUBERNETES_UNREACHABLE and not situation.left_alone:
+    unsafe = lever.any_starting(exposed)
+    if not lever.too_new(group, exposed) and restraint.code == Code.KUBERNETES_UNREACHABLE and not situation.left_alone:
         guards.end_shelter(draft, group)
     progress = Progress(_STARTING if unsafe else "", restraint, unsafe=unsafe)
     return replace(_plan(situation, decision, progress, draft.finish(), []), to_replace=unrestrained.to_replace)
-
-
-def _any_starting(instances: list[Instance]) -> bool:
-    return any(not instance.in_service for instance in instances)
-
-
-def _too_new(group: Group, exposed: list[Instance]) -> bool:
-    """Whether an instance that may need protection cannot have it yet. One that EC2 does not list may be spot."""
-    return _any_starting([*exposed, *(each for each in group.instances if each.market is None)])
 
 
 def _plan(
