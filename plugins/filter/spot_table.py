@@ -16,6 +16,7 @@ version_added: 0.1.0
 author: nodetide.autoscale maintainers (!UNKNOWN)
 description:
   - A row for each group, and below them the message of each that is blocked, failed or in progress.
+  - If every group was skipped, the first one's message says why.
 options:
   _input:
     description: The C(groups) that M(nodetide.autoscale.spot_switch) returned.
@@ -41,10 +42,11 @@ _HEADINGS = ("GROUP", "MARKET", "STATUS", "REASON", "NODES", "SPOT PRICE", "SAVI
 
 
 def spot_table(groups: Sequence[Mapping[str, Any]]) -> list[str]:
+    served = [group for group in groups if group["status"] != "skipped"]
     notes = [
         line
-        for group in groups
-        if group["status"] not in ("settled", "skipped")
+        for group in served or groups[:1]
+        if group["status"] != "settled"
         for line in textwrap.wrap(f"{group['name']}: {group['message']}", 110, subsequent_indent="  ")
     ]
     return table_lines([_HEADINGS, *map(_row, groups)]) + ([""] if notes else []) + notes
