@@ -206,6 +206,18 @@ def test_a_reclaimed_instance_is_visible_for_an_hour(sandbox, ec2):
         ec2.describe_instances(Filters=[{"Name": "instance-id", "Values": [lost] * 201}])
 
 
+def test_a_reclaimed_instance_is_not_replaced_while_terminate_is_suspended(sandbox):
+    lost = sandbox.create_group("web", size=1, distribution=SPOT)["Instances"][0]["InstanceId"]
+    process = {"AutoScalingGroupName": "web", "ScalingProcesses": ["Terminate"]}
+    sandbox.aws("autoscaling").suspend_processes(**process)
+    sandbox.interrupt(lost)
+    sandbox.age(600)
+    members = [(each["InstanceId"], each["HealthStatus"]) for each in sandbox.group("web")["Instances"]]
+    assert members == [(lost, "Unhealthy")]
+    sandbox.aws("autoscaling").resume_processes(**process)
+    sandbox.wait_until(lambda: [each for each in sandbox.group("web")["Instances"] if each["InstanceId"] != lost])
+
+
 def test_instances_can_be_tagged(sandbox, ec2):
     instance_id = sandbox.create_group("web", wait=False)["Instances"][0]["InstanceId"]
     marked = {"Filters": [{"Name": "tag:mark", "Values": ["y*"]}]}

@@ -73,6 +73,7 @@ class Group:
     tags: dict = field(default_factory=dict)
     propagated: set = field(default_factory=set)
     instances: list = field(default_factory=list)
+    dead: list = field(default_factory=list)  # reclaimed, and still counted while a process that heals is suspended
     suspended: dict = field(default_factory=dict)  # process: since when
     refreshes: list = field(default_factory=list)
     hooks: dict = field(default_factory=dict)

@@ -12,6 +12,7 @@ FOUND_DEAD = (
     "an instance was taken out of service in response to an EC2 health check indicating it has been terminated or "
     "stopped."
 )
+_HEALING = {"HealthCheck", "ReplaceUnhealthy", "Terminate"}
 _DIFFERENCE = "in response to a difference between desired and actual capacity"
 _CAUSES = {
     MIX: "in response to a difference between the desired and actual mix of purchase options",
@@ -61,6 +62,8 @@ def terminate(cloud, instance, cause):
 def _advance(cloud, group):
     for instance in list(group.instances):
         _advance_instance(cloud, instance)
+    if not group.suspended.keys() & _HEALING:
+        group.dead.clear()
     _finish_replacement(cloud, group)
     _scale_out(cloud, group)
     _scale_in(cloud, group)
@@ -74,6 +77,7 @@ def _advance_instance(cloud, instance):
     if instance.is_live and instance.reclaim_at and now >= instance.reclaim_at:
         terminate(cloud, instance, FOUND_DEAD)["StartTime"] = instance.reclaim_at
         instance.reclaimed, instance.ended = True, instance.reclaim_at
+        instance.group.dead.append(instance)
     if instance.state == "Pending" and now >= instance.launched + settings.boot_seconds:
         instance.state = "InService"
     elif instance.state == "Terminating" and (instance.reclaimed or now >= instance.ended + settings.shutdown_seconds):
@@ -101,7 +105,7 @@ def _failed_lately(cloud, group):
 def _scale_out(cloud, group):
     before = units(_staying(group))
     cause = f"an instance was started {_DIFFERENCE}, increasing the capacity from {before} to {group.desired}."
-    while "Launch" not in group.suspended and units(staying := _staying(group)) < group.desired:
+    while "Launch" not in group.suspended and units(staying := _staying(group)) + units(group.dead) < group.desired:
         if not launching.launch(cloud, group, staying, cause, quietly=_failed_lately(cloud, group)):
             return
 

@@ -109,8 +109,9 @@ def describe_auto_scaling_groups(call):
 
 
 def _described(call, group):
+    dead = [_member(i) | {"LifecycleState": "InService", "HealthStatus": "Unhealthy"} for i in group.dead]
     return group.config | {
-        "Instances": [_member(i) for i in group.instances] if call.params.get("IncludeInstances", True) else None,
+        "Instances": [*map(_member, group.instances), *dead] if call.params.get("IncludeInstances", True) else None,
         "SuspendedProcesses": [
             {"ProcessName": process, "SuspensionReason": f"User suspended at {call.cloud.written(since)}"}
             for process, since in group.suspended.items()
