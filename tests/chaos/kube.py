@@ -103,5 +103,5 @@ def _stored(world, name, method, body):
         return (200, held) if held else _MISSING
     if body["metadata"].get("resourceVersion") != (held and held["metadata"]["resourceVersion"]):
         return _CONFLICT
-    world.objects[name] = body | {"metadata": {"resourceVersion": str(next(world.ids))}}
+    world.objects[name] = body | {"metadata": body["metadata"] | {"resourceVersion": str(next(world.ids))}}
     return 200, world.objects[name]

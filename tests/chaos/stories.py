@@ -20,6 +20,8 @@ def _fall_back_with_one_pending(scenario, *, wish="auto", outage=0, timeout=900,
     scenario.changed(group, others.scale_up(world, group))
     scenario.clock.sleep(5)
     _short_of_spot(scenario, group)
+    group.desired = group.wanted = 3
+    scenario.changed(group, "the autoscaler withdraws its last request")
     scenario.outage(outage)
     scenario.wire.before_call = lambda action: "kill" if killed and group.percent == 100 else None
     scenario.run(timeout=timeout)
@@ -53,8 +55,8 @@ def killed_after_a_fallback_that_ec2_lags_behind(scenario):
     _fall_back_with_one_pending(scenario, killed=True, lagging="DescribeInstances")
 
 
-def _overlook_an_instance(scenario, *, wish="auto", outage=0, killed=False):
-    """The snapshot and the last look are both older than its launch. The run may be killed after its next plan."""
+def _overlook_an_instance(scenario, *, wish="auto", outage=0, killed_at_look=None):
+    """The snapshot and the last look are both older than its launch. Looks are counted from the lever's move."""
     group, world = scenario.add_group(percent=0), scenario.world
     others.set_wish(world, group, wish)
     _short_of_spot(scenario, group)
@@ -64,22 +66,49 @@ def _overlook_an_instance(scenario, *, wish="auto", outage=0, killed=False):
     def before_call(action):
         if action == "UpdateAutoScalingGroup":
             world.step()
-        elif killed and group.percent == 100 and action == "DescribeAutoScalingGroups" and next(looks) == 2:
+        elif group.percent == 100 and action == "DescribeAutoScalingGroups" and next(looks) == killed_at_look:
             return "kill"
         return None
 
     looks, scenario.wire.before_call = itertools.count(), before_call
     scenario.run()
+    if outage and killed_at_look is not None:
+        looks = itertools.count(-3)
+        scenario.run()
     world.require(sum(each.spot for each in group.live) == 3, "the story did not bring its spot instance")
     scenario.clock.sleep(600)
 
 
 def killed_after_overlooking_an_instance(scenario):
-    _overlook_an_instance(scenario, killed=True)
+    """The run that moves the lever has no Lease. The next one has, and is killed too."""
+    _overlook_an_instance(scenario, outage=5, killed_at_look=0)
 
 
 def overlooked_without_kubernetes(scenario):
     _overlook_an_instance(scenario, wish="on-demand", outage=600)
+
+
+def killed_as_the_lever_moves_past_a_launch(scenario):
+    _overlook_an_instance(scenario, killed_at_look=0)
+
+
+def stale_read_after_a_handover(scenario):
+    """The next run starts at once, and AWS shows it the group as it was before the last run's resize."""
+    group, world, moments = scenario.add_group(), scenario.world, []
+
+    def before_call(action):
+        if "add=" in str(group.tags):
+            moments.append(world.now)
+        return "expired credentials" if "extra=" in str(group.tags) else None
+
+    scenario.wire.before_call = before_call
+    first = scenario.start()
+    while first.running:
+        scenario.clock.sleep(0.1)
+    scenario.wire.before_call = lambda action: None
+    scenario.wire.lags["DescribeAutoScalingGroups"] = moments[0]
+    world.price_known = False  # so that it closes the batch
+    scenario.run()
 
 
 def notice_for_a_watch_that_is_killed(scenario):
@@ -214,5 +243,6 @@ STORIES = {
         *(new_maximum_after_a_kill, scale_down_as_protection_is_lifted, killed_after_a_fallback),
         *(killed_after_a_fallback_without_kubernetes, killed_after_a_fallback_that_ec2_lags_behind),
         *(killed_after_overlooking_an_instance, overlooked_without_kubernetes, notice_for_a_watch_that_is_killed),
+        *(killed_as_the_lever_moves_past_a_launch, stale_read_after_a_handover),
     )
 }

@@ -11,6 +11,7 @@ from .._core.errors import NodetideError, ServiceError
 from .client import Json, Kube
 
 DURATION = 50
+NOTE = "nodetide/handover"
 _RENEW_EVERY = 10
 # Short of the duration, so that a write that starts now lands before another run can take over.
 _TRUSTED_FOR = 30
@@ -24,6 +25,7 @@ class Lease:
     def __init__(self, kube: Kube, namespace: str, name: str, holder: str) -> None:
         self._kube, self._name, self._holder = kube, name, holder
         self._folder = f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases"
+        self.note = ""  # that the last holder left
         self._renewed: float | None = None
         self._turn = threading.Lock()
         self._released = threading.Event()
@@ -47,13 +49,14 @@ class Lease:
             if other:
                 raise LeaseLostError(f"This run lost the Lease {self._name} to {other}, and has stopped.")
 
-    def release(self) -> None:
+    def release(self, note: str) -> None:
         self._released.set()
         # If this fails, the Lease expires.
         with self._turn, contextlib.suppress(ServiceError):
             lease = self._read()
             if lease and lease["spec"].get("holderIdentity") == self._holder:
-                self._kube.replace(f"{self._folder}/{self._name}", {**lease, "spec": {}})
+                metadata = lease["metadata"] | {"annotations": _annotations(lease) | {NOTE: note}}
+                self._kube.replace(f"{self._folder}/{self._name}", {**lease, "metadata": metadata, "spec": {}})
 
     def _keep_renewing(self, released: threading.Event) -> None:
         while not released.wait(_RENEW_EVERY):
@@ -97,5 +100,9 @@ class Lease:
                 if error.status == 409 and not renewing:
                     return self.other_holder() or "another run"
                 raise
-            self._renewed = started
+            self._renewed, self.note = started, _annotations(lease).get(NOTE, "")
             return None
+
+
+def _annotations(lease: Json | None) -> dict[str, str]:
+    return dict(lease["metadata"].get("annotations", {})) if lease else {}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from .._core.errors import NodetideError, ServiceError
@@ -59,10 +59,17 @@ class Course:
             self.error, self._failures = None, 0
             self._planned = replace(self._planned, now=0)
 
+    def recent_writes(self, asked_at: float) -> list[Step]:
+        return [step for step, at in self._written.values() if asked_at - at < READ_LAG]
+
+    def inherit(self, steps: Iterable[Step], age: float) -> None:
+        """The last writes of the run before, which a snapshot must show as it must our own."""
+        for step in steps:
+            self._written[type(step), ""] = (step, time.monotonic() - age)
+
     def replan(self, sighting: Sighting, situation: Situation, asked_at: float) -> None:
         """`asked_at`: when the snapshot's first call was sent, on the monotonic clock. Its last may be much later."""
-        recent = [step for step, at in self._written.values() if asked_at - at < READ_LAG]
-        self.lagging = not _shows(recent, sighting, situation.group)
+        self.lagging = not _shows(self.recent_writes(asked_at), sighting, situation.group)
         if self.lagging or self._failures >= 2 * TRIES or self._resting(situation):
             self.plan = replace(self.plan, steps=())
             return

@@ -10,7 +10,7 @@ from functools import cache
 
 from .._aws.client import Aws
 from .._core.errors import NodetideError, ServiceError
-from . import minion, notices
+from . import handover, minion, notices
 from .applier import Applier
 from .cluster import Cluster, restraint_from
 from .course import Course
@@ -77,10 +77,15 @@ class Engine:
             self._loop(deadline, wait)
         finally:
             if self._without_lease is None:
-                self.cluster.lease.release()
+                writes = {name: course.recent_writes(time.monotonic()) for name, course in self.courses.items()}
+                self.cluster.lease.release(handover.encode(writes, time.time()))
 
     def _seek_lease(self) -> None:
         self._without_lease, self._sought_at = self._restraint(take_lease=True), time.monotonic()
+        if self._without_lease is None:
+            left_at, writes = handover.decode(self.cluster.lease.note)
+            for name in writes.keys() & self.courses.keys():
+                self.courses[name].inherit(writes[name], age=max(0, time.time() - left_at))
 
     def _loop(self, deadline: float, wait: Callable[[float], object]) -> None:
         delay, answered, closing = SHORTEST_WAIT, time.monotonic(), False

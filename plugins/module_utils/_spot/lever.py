@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from . import guards, market, mix
 from .market import Decision
-from .model import SPOT, Group, Instance, Situation
+from .model import SPOT, Group, Instance, Situation, units
 from .steps import Draft, MoveLever
 
 
@@ -36,7 +36,9 @@ def keep_shelter(draft: Draft, situation: Situation, decision: Decision) -> None
     moving, at_risk = moves(group, decision), exposed(group, decision)
     # A stale snapshot may have hidden a spot instance until the lever had moved.
     overlooked = group.percent == 100 and any_starting(each for each in at_risk if each.market == SPOT)
-    if (overlooked and not situation.left_alone) or (moving and too_new(group, at_risk)):
+    # A group that is short may launch one at any moment.
+    launching = units(group.instances) < group.desired or too_new(group, at_risk)
+    if (overlooked and not situation.left_alone) or (moving and launching):
         guards.shelter(draft, group)
     elif draft.state.sheltering and not moving and not too_new(group, at_risk):
         guards.protect(draft, at_risk)

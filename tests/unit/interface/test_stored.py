@@ -9,7 +9,7 @@ from ansible_collections.nodetide.autoscale.plugins.module_utils._autoscaler imp
 from ansible_collections.nodetide.autoscale.plugins.module_utils._autoscaler.iam.model import recorded_uses
 from ansible_collections.nodetide.autoscale.plugins.module_utils._queue.naming import queue_name
 from ansible_collections.nodetide.autoscale.plugins.module_utils._savings.store import Store
-from ansible_collections.nodetide.autoscale.plugins.module_utils._spot import snapshot, state, tags
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot import handover, snapshot, state, steps, tags
 from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.cluster import object_name
 
 SAMPLES = {path.stem: json.loads(path.read_text()) for path in Path(__file__).with_name("stored").glob("*.json")}
@@ -73,6 +73,14 @@ def test_a_nodes_annotations():
     node = snapshot.read_nodes([{"metadata": metadata, "spec": {"providerID": "aws:///us-east-1a/i-1"}}])["i-1"]
     assert (node.cordoned_at, node.pinned, node.held_by) == (NOON + HOUR, True, "")
     assert node.failed_drain == (NOON, "1a2b3c4d/300", "Node a cannot be drained.")
+
+
+def test_the_leases_handover():
+    writes = {"web": [steps.Resize(0, 7), steps.SaveState(state.State(share=25))], "old": [steps.SaveState(None)]}
+    assert handover.decode(FIRST["handover"]) == handover.decode(handover.encode(writes, NOON + 0.5))
+    assert handover.decode(FIRST["handover"]) == (NOON + 0.5, writes)
+    for unreadable in ("", "[]", '{"time": 1}', FIRST["handover"].replace("v=1", "v=9")):
+        assert handover.decode(unreadable) == (0, {})
 
 
 def test_the_record_of_managed_tags_tells_ours_from_the_owners():
