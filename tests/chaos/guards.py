@@ -13,7 +13,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 PLANNER = "tests/unit/spot/test_planner_properties.py::test_it_breaks_no_rule_and_converges"
 ROUND_TRIP = "tests/unit/spot/test_planner_properties.py::test_a_round_trip_leaves_the_zones_even"
-HANDOVER = "tests/integration/spot/test_handover.py"
+SUCCESSORS = "tests/integration/spot/test_successors.py"
 PREDICAMENTS = "tests/unit/chaos/test_predicaments.py"
 FAULTS = "tests/unit/chaos/test_faults.py"
 
@@ -76,7 +76,7 @@ REMOVALS = [Removal(*row) for row in (
      "self.room = units(self.serving)", "self.room = units(group.instances)", story("two_runners")),
     ("the successor takes the pods", "_spot/housing.py",
      "if flaw := _flaw(new, old, pod):", "if flaw := '':",
-     f"{HANDOVER}::test_a_successor_whose_taint_keeps_the_pods_off_replaces_nothing"),
+     f"{SUCCESSORS}::test_a_successor_whose_taint_keeps_the_pods_off_replaces_nothing"),
     ("Terminate resumed for a dead instance", "_spot/planner.py",
      "guards.let_aws_heal(draft, group)", "pass",
      f"{PREDICAMENTS}::test_our_suspension_does_not_keep_aws_from_replacing_a_dead_instance"),
