@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 
 from .._kube.client import Json
+from .._kube.taints import tolerated
 
 _PASSING_TAINTS = (
     "node.kubernetes.io/",
@@ -38,8 +39,8 @@ def fits(
         return (demand["key"] not in labels and unknown(demand["key"])) or _matches(demand, labels.get(demand["key"]))
 
     barring = [taint for taint in taints if taint["effect"] != "PreferNoSchedule"]
-    tolerated = all(any(_tolerates(one, taint) for one in spec.get("tolerations") or ()) for taint in barring)
-    return tolerated and any(all(map(met, demands)) for demands in label_demands(spec))
+    admitted = all(tolerated(taint, spec.get("tolerations") or ()) for taint in barring)
+    return admitted and any(all(map(met, demands)) for demands in label_demands(spec))
 
 
 def label_demands(spec: Json) -> list[list[Json]]:
@@ -60,11 +61,3 @@ def _matches(demand: Json, value: str | None) -> bool:
     if operator in ("Exists", "DoesNotExist"):
         return bool((value is not None) == (operator == "Exists"))
     return bool((value in listed) == (operator == "In"))
-
-
-def _tolerates(toleration: Json, taint: Json) -> bool:
-    return (
-        toleration.get("effect") in (None, "", taint["effect"])
-        and toleration.get("key") in (None, "", taint["key"])
-        and (toleration.get("operator") == "Exists" or toleration.get("value", "") == taint.get("value", ""))
-    )

@@ -30,6 +30,7 @@ class Batch:
         self._group = situation.group
         self._roster = Roster(situation, draft.state)
         self._wanted = [] if decision.undecided else choice.misplaced(situation, decision, self._roster)
+        self._sheds = choice.sheds(situation, decision)
         self._on_trial = draft.state.trial and decision.percent != 100
         self._limit = min(self._owners_limit(), capacity.TRIAL_NODES) if self._on_trial else self._owners_limit()
 
@@ -42,7 +43,7 @@ class Batch:
     def has_work(self) -> bool:
         state = self._draft.state
         loose_ends = state.base is not None or state.owner_max is not None
-        return bool(loose_ends or self._roster.doomed or self._wanted or self._sheds() or self._evens())
+        return bool(loose_ends or self._roster.doomed or self._wanted or self._sheds or self._evens())
 
     def advance(self) -> Progress:
         if self._draft.state.base is None:
@@ -63,7 +64,7 @@ class Batch:
 
     def _begin(self) -> Progress:
         situation, roster, state = self._situation, self._roster, self._draft.state
-        if not self._wanted and not self._sheds() and not self._evens():
+        if not self._wanted and not self._sheds and not self._evens():
             return self._finish()
         if situation.run.closing:
             return OUT_OF_TIME
@@ -73,7 +74,7 @@ class Batch:
             return Progress(f"Pausing until {stamp(next_batch)} before the next batch.")
 
         picked = self._choose_misplaced(most=self._limit, most_units=math.inf)
-        spare = self._choose_spares() if self._sheds() else choice.Choice()
+        spare = self._choose_spares() if self._sheds else choice.Choice()
         if spare.chosen:
             self._open()
             self._secure()
@@ -281,11 +282,6 @@ class Batch:
 
     def _owners_limit(self) -> int:
         return self._situation.policy.max_simultaneous.of(len(self._group.instances))
-
-    def _sheds(self) -> bool:
-        """Our protection keeps AWS from scaling in, so it falls to us to drain what is too much."""
-        allowed = self._situation.policy.replace and not self._decision.undecided
-        return allowed and guards.hold_back_scale_in(self._group)
 
     def _evens(self) -> bool:
         """Once AZRebalance is resumed, it would even out undrained what our replacements left uneven."""

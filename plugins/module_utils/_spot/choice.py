@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from . import drain, mix
+from . import drain, guards, mix
 from .market import Decision
 from .model import ON_DEMAND, SPOT, Instance, Market, Situation, market_at
 from .reasons import Code, Reason
@@ -69,6 +69,11 @@ def within_surplus(instances: Iterable[Instance], beyond: dict[Market, int]) -> 
             left[instance.market] -= instance.weight
             taken.append(instance)
     return taken
+
+
+def sheds(situation: Situation, decision: Decision) -> bool:
+    """Our protection keeps AWS from scaling in, so it falls to us to drain what is too much."""
+    return situation.policy.replace and not decision.undecided and guards.hold_back_scale_in(situation.group)
 
 
 def spares(situation: Situation, decision: Decision, roster: Roster, *, extra: int) -> list[Instance]:

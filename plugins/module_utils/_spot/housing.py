@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from .._kube.taints import tolerated
 from .model import Instance, Node, Pod, Situation, Taint
 
 CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
@@ -32,7 +33,4 @@ def _flaw(new: Node, old: Node, pod: Pod) -> str:
 
 
 def tolerates(pod: Pod, taint: Taint) -> bool:
-    return any(
-        each.key in ("", taint.key) and each.value in (None, taint.value) and each.effect in ("", taint.effect)
-        for each in pod.tolerations
-    )
+    return tolerated(taint._asdict(), pod.tolerations)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Final, Literal, NamedTuple
+from typing import Any, Final, Literal, NamedTuple
 
 from .policy import Policy
 from .reasons import Reason
@@ -22,10 +22,8 @@ def market_at(percent: int) -> Market:
 
 
 class Taint(NamedTuple):
-    """Or a toleration of one. That matches any key or effect where its own is empty, and any value with None."""
-
     key: str
-    value: str | None
+    value: str
     effect: str
 
 
@@ -147,7 +145,7 @@ class Pod:
     blocked_since: float = 0  # 0: for good
     created: float = 0
     standing: str = ""  # a digest of its workload and of its budget's terms
-    tolerations: tuple[Taint, ...] = ()
+    tolerations: tuple[dict[str, Any], ...] = ()
     devices: tuple[str, ...] = ()
 
     def __str__(self) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from . import drain, guards, lever, market, mix, surge
+from . import choice, drain, guards, lever, market, mix, surge
 from .batch import Batch
 from .market import Decision
 from .model import Group, Instance, Situation, market_at
@@ -126,7 +126,7 @@ def _restrained(situation: Situation, decision: Decision, restraint: Reason) -> 
     group = situation.group
     unrestrained = plan(replace(situation, restraint=None))
     at_rest = unrestrained.status != "in_progress" and not unrestrained.to_replace and decision.state.base is None
-    sheds = situation.policy.replace and not decision.undecided and guards.hold_back_scale_in(group)
+    sheds = choice.sheds(situation, decision)
     if at_rest and not sheds and restraint.code not in (Code.INVALID_TAG, Code.INVALID_STATE):
         return unrestrained
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from .._core.times import moment_or
 from .._core.values import word
 from .._kube.client import Json, condition
-from .model import Pod, Taint
+from .model import Pod
 
 _OPT_OUTS = {"cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "karpenter.sh/do-not-disrupt": "true"}
 
@@ -52,7 +52,7 @@ def read_pod(pod: Json, budgets: Sequence[Json], *, is_runner: bool) -> Pod:
         blocked_since=since,
         created=moment_or(metadata.get("creationTimestamp"), 0),
         standing=_standing(metadata, covering),
-        tolerations=tuple(map(_toleration, spec.get("tolerations", ()))),
+        tolerations=tuple(spec.get("tolerations", ())),
         devices=tuple(device for amounts in limits for device in devices_in(amounts)),
     )
 
@@ -60,11 +60,6 @@ def read_pod(pod: Json, budgets: Sequence[Json], *, is_runner: bool) -> Pod:
 def devices_in(amounts: Mapping[str, str]) -> tuple[str, ...]:
     """An extended resource has a domain in its name."""
     return tuple(name for name, amount in amounts.items() if "/" in name and amount != "0")
-
-
-def _toleration(raw: Json) -> Taint:
-    value = raw.get("value", "") if raw.get("operator", "Equal") == "Equal" else None
-    return Taint(raw.get("key", ""), value, raw.get("effect", ""))
 
 
 def _standing(metadata: Json, covering: Sequence[Json]) -> str:
