@@ -39,7 +39,7 @@ def less_the_simulator(sandbox, *command):
     """The command's cost, the seconds of it that were not the simulator's, and its calls."""
     sandbox.clear_calls()
     cost = measure(*command)
-    calls = sandbox.calls(product=True)
+    calls = sandbox.calls()
     return Run(cost, cost.seconds - sum(call["seconds"] for call in calls), calls)
 
 
