@@ -1,11 +1,10 @@
 """Clean Python environments, which see neither the checkout nor the caller's collections."""
 
 import os
-import subprocess
 import sys
 from pathlib import Path
 
-from tests.support.running import CHECKOUT
+from tests.support.running import CHECKOUT, captured
 from tests.support.terminal import Terminal
 
 UV = Path(sys.executable).with_name("uv")
@@ -19,17 +18,7 @@ def succeed(run):
 
 
 def execute(*command, cwd, env=None):
-    return subprocess.run(
-        command,
-        cwd=cwd,
-        env=os.environ | (env or {}),
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        timeout=1200,
-        check=False,
-    )
+    return captured(command, cwd=cwd, env=os.environ | (env or {}))
 
 
 def clean_path(*first):

@@ -33,22 +33,18 @@ def run_module(module, /, *, check_mode=False, diff=False, **options):
     return {"failed": False, **result, "warnings": warnings}
 
 
+def captured(command, *, cwd, env, timeout=1200):
+    """Its errors are in `stdout` too."""
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    return subprocess.run(command, cwd=cwd, env=env, text=True, timeout=timeout, check=False, **streams)
+
+
 def run_tool(tool, *arguments, env=None, cwd=None, timeout=600):
-    """One of the environment's programs. Its errors are in `stdout` too."""
+    """One of the environment's programs."""
     programs = Path(sys.executable).parent
     settings = {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}", "ANSIBLE_NOCOLOR": "1"}
     inherited = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-    return subprocess.run(
-        [programs / tool, *arguments],
-        env=inherited | settings | (env or {}),
-        cwd=cwd,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        timeout=timeout,
-        check=False,
-    )
+    return captured([programs / tool, *arguments], cwd=cwd, env=inherited | settings | (env or {}), timeout=timeout)
 
 
 def run_playbook(playbook, *flags, env=None, **variables):

@@ -1,12 +1,12 @@
 """A reader's shell, into which tests paste the manual's commands."""
 
 import os
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from tests.support import manual
+from tests.support.running import captured
 
 
 @pytest.fixture
@@ -44,17 +44,7 @@ class Terminal:
         """Their output. Each must succeed."""
         state, before = self.home / ".exported", self.environment()
         script = "\n".join([*map(self.filled_in, commands), f"env -0 >'{state}'"])
-        run = subprocess.run(
-            ["bash", "-ec", script],
-            cwd=self.folder,
-            env=before,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            timeout=1200,
-            check=False,
-        )
+        run = captured(["bash", "-ec", script], cwd=self.folder, env=before)
         assert run.returncode == 0, f"{script}\n{run.stdout}"
         after = dict(line.split("=", 1) for line in state.read_text().split("\0") if line)
         self.variables |= {name: value for name, value in after.items() if before.get(name) != value}
