@@ -1,5 +1,7 @@
 """The switches of PUT /settings. docs/sandbox.md explains them."""
 
+import json
+import os
 from dataclasses import dataclass, replace
 
 _CHOICES = {
@@ -8,6 +10,9 @@ _CHOICES = {
     "partial_policy_update": ("keeps", "drops"),
     "spot_product": ("Linux/UNIX", "Linux/UNIX (Amazon VPC)"),
     "record_zone_failures": (True, False),
+    "record_balancing_failures": (True, False),
+    "replacement_scales_in": (True, False),
+    "ended_instances_keep_tags": (True, False),
     "launch_configurations_allowed": (True, False),
 }
 
@@ -30,6 +35,9 @@ class Settings:
     partial_policy_update: str = "keeps"
     spot_product: str = "Linux/UNIX"
     record_zone_failures: bool = False
+    record_balancing_failures: bool = False
+    replacement_scales_in: bool = False
+    ended_instances_keep_tags: bool = True
     launch_configurations_allowed: bool = True
 
     def changed(self, changes):
@@ -41,3 +49,12 @@ class Settings:
             elif value not in _CHOICES[name]:
                 raise ValueError(f"{name} must be one of {_CHOICES[name]}, not {value!r}")
         return replace(self, **changes)
+
+
+def defaults():
+    """The settings at the start and after each reset."""
+    text = os.environ.get("SANDBOX_SETTINGS") or "{}"
+    try:
+        return Settings().changed(dict(json.loads(text)))
+    except (TypeError, ValueError) as error:
+        raise SystemExit(f"SANDBOX_SETTINGS must be a JSON object of settings, not {text!r}: {error}") from None

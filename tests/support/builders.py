@@ -1,10 +1,11 @@
-"""Makes groups and workloads in the sandbox, through the public APIs. Both are methods of `Sandbox`."""
+"""Makes groups and workloads in the sandbox, through the public APIs. These are methods of `Sandbox`."""
 
 import re
 
 from tests.sandbox.kube.api import GROUP_LABEL, group_label
 
 IMAGE = "ami-0123456789abcdef0"
+_AUTOSCALER = "k8s.io/cluster-autoscaler/"
 
 
 def create_group(
@@ -20,6 +21,9 @@ def create_group(
     region=None,
     cluster="prod",
     tags=None,
+    autoscaled=False,
+    labels=None,
+    taints=None,
     distribution=None,
     overrides=None,
     launch=None,
@@ -32,6 +36,9 @@ def create_group(
     max_size      size + 3 unless given
     zones         letters, or a list of whole names
     cluster       the KubernetesCluster tag; None for no such tag
+    autoscaled    adds the autoscaler's discovery tags, and the template's tag for the label `sandbox/group`
+    labels        its nodes' labels, as node-template tags
+    taints        its nodes' taints, as node-template tags, such as {"gpu": "yes:NoSchedule"}
     distribution  the policy's InstancesDistribution
     overrides     a list of types, {type: weight}, or a list as AWS takes it
     launch        more LaunchTemplateData or launch configuration fields, such as {"SpotPrice": "0.05"}
@@ -59,6 +66,11 @@ def create_group(
     if "VPCZoneIdentifier" not in request:
         request["AvailabilityZones"] = [autoscaling.meta.region_name + z if len(z) == 1 else z for z in zones]
     all_tags = ({"KubernetesCluster": cluster} if cluster else {}) | (tags or {})
+    if autoscaled:
+        all_tags |= {f"{_AUTOSCALER}enabled": "true", f"{_AUTOSCALER}{cluster}": "owned"}
+        labels = {GROUP_LABEL: group_label(name)} | (labels or {})
+    for part, given in (("label", labels), ("taint", taints)):
+        all_tags |= {f"{_AUTOSCALER}node-template/{part}/{key}": value for key, value in (given or {}).items()}
     autoscaling.create_auto_scaling_group(
         AutoScalingGroupName=name,
         MinSize=min_size,
@@ -77,21 +89,36 @@ def _overrides(given):
 
 
 def create_deployment(
-    sandbox, name, *, group=None, replicas=2, budget=None, namespace="default", annotations=None, spec=None, wait=True
+    sandbox,
+    name,
+    *,
+    group=None,
+    replicas=2,
+    requests=None,
+    budget=None,
+    namespace="default",
+    annotations=None,
+    spec=None,
+    wait=True,
 ):
     """Its pods have the label app=`name`, and spread over the group's nodes.
 
+    requests     of each pod, such as {"cpu": "1500m"}; an m5.large has 1930m for pods
     budget       a PodDisruptionBudget of the same name, such as {"minAvailable": 1} or {"maxUnavailable": 0}
     annotations  the pods'
     spec         more fields of the pods' spec
     """
     kube, metadata = sandbox.kube, {"name": name, "namespace": namespace}
     selector = {"matchLabels": {"app": name}}
+    # Kubernetes wants a limit on an extended resource, such as a GPU.
+    resources = (
+        {"requests": requests, "limits": {key: n for key, n in requests.items() if "/" in key}} if requests else {}
+    )
     spread = {"maxSkew": 1, "topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "ScheduleAnyway"}
     pod = {
         "metadata": {"labels": {"app": name}, "annotations": annotations or {}},
         "spec": {
-            "containers": [{"name": "main", "image": "example.invalid/app:1"}],
+            "containers": [{"name": "main", "image": "example.invalid/app:1", "resources": resources}],
             "nodeSelector": {GROUP_LABEL: group_label(group)} if group else {},
             "topologySpreadConstraints": [spread | {"labelSelector": selector}],
             **(spec or {}),
@@ -110,3 +137,7 @@ def create_deployment(
             lambda: all(kube.get(f"{path}/{name}")["status"].get(key, 0) == replicas for key, path in paths.items()),
             what=f"the pods of {name}",
         )
+
+
+def scale_deployment(sandbox, name, replicas, namespace="default"):
+    sandbox.kube.patch(f"/apis/apps/v1/namespaces/{namespace}/deployments/{name}", {"spec": {"replicas": replicas}})

@@ -29,6 +29,7 @@ class Sandbox:
     wait_until = staticmethod(wait_until)
     create_group = builders.create_group
     create_deployment = builders.create_deployment
+    scale_deployment = builders.scale_deployment
 
     def __init__(self, environment=None):
         self.environment = dict(environment or os.environ)
@@ -138,6 +139,9 @@ class Sandbox:
 
     def pods(self, deployment=None):
         return self.kube.items("/api/v1/pods", labelSelector=f"app={deployment}" if deployment else "")
+
+    def running_pods(self, deployment=None):
+        return [pod for pod in self.pods(deployment) if is_ready(pod) and "deletionTimestamp" not in pod["metadata"]]
 
     def kubeconfig_for(self, service_account, namespace="default"):
         """The path of a kubeconfig that has only the rights of this service account, which must exist."""

@@ -76,3 +76,25 @@ def test_a_service_account_has_only_its_own_rights(sandbox):
     sandbox.kube.apply({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "runner"}})
     with pytest.raises(KubeError, match=r"^403.*system:serviceaccount:default:runner"):
         Api(sandbox.kubeconfig_for("runner")).get("/api/v1/nodes")
+
+
+@pytest.mark.parametrize(
+    ("instance_type", "architecture", "allocatable"),
+    [
+        ("m5.large", "amd64", {"cpu": "1930m", "memory": "7108Mi", "pods": "29"}),
+        ("t2.small", "amd64", {"cpu": "940m", "pods": "11"}),
+        ("m6g.4xlarge", "arm64", {"cpu": "15890m", "pods": "234"}),
+        ("g4dn.xlarge", "amd64", {"cpu": "3920m", "pods": "29", "nvidia.com/gpu": "1"}),
+    ],
+)
+def test_a_node_has_the_room_of_its_type(sandbox, instance_type, architecture, allocatable):
+    sandbox.create_group("web", size=1, instance_type=instance_type)
+    (node,) = sandbox.nodes()
+    assert node["metadata"]["labels"]["kubernetes.io/arch"] == architecture
+    assert node["status"]["allocatable"].items() >= allocatable.items()
+
+
+def test_a_pod_waits_when_its_node_is_full(sandbox):
+    sandbox.create_group("web", size=1)
+    sandbox.create_deployment("shop", requests={"cpu": "1"}, wait=False)
+    sandbox.wait_until(lambda: "Insufficient cpu" in str(sandbox.pods()) and len(sandbox.running_pods()) == 1)

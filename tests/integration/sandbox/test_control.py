@@ -4,6 +4,7 @@ import pytest
 from botocore.exceptions import ClientError, ConnectionClosedError
 
 from tests.sandbox.kube.api import path_of
+from tests.sandbox.settings import defaults
 
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
 CONFIG_MAPS = "/api/v1/namespaces/default/configmaps"
@@ -113,3 +114,11 @@ def test_reset_leaves_nothing(sandbox, autoscaling):
 def test_a_bad_request_is_explained(sandbox, method, path, body, message):
     with pytest.raises(ValueError, match=message):
         sandbox.control(method, path, body)
+
+
+def test_the_environment_sets_the_defaults(monkeypatch):
+    monkeypatch.setenv("SANDBOX_SETTINGS", '{"replacement_scales_in": true}')
+    assert defaults().replacement_scales_in
+    monkeypatch.setenv("SANDBOX_SETTINGS", '{"scales_in": true}')
+    with pytest.raises(SystemExit, match="scales_in is no setting"):
+        defaults()

@@ -1,5 +1,6 @@
 """Auto Scaling groups behave as AWS documents them."""
 
+import json
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 
@@ -241,3 +242,67 @@ def test_template_versions_keep_all_their_fields(sandbox, ec2):
     for version, expected in (("$Default", data), ("$Latest", data | {"ImageId": "ami-2"})):
         (found,) = ec2.describe_launch_template_versions(**name, Versions=[version])["LaunchTemplateVersions"]
         assert found["LaunchTemplateData"] == expected
+
+
+def test_a_full_group_refuses_one_more_tag(sandbox, autoscaling):
+    sandbox.create_group("web", size=0, tags={f"key{number}": "" for number in range(49)})
+    tag = {"ResourceId": "web", "ResourceType": "auto-scaling-group", "Value": "new", "PropagateAtLaunch": False}
+    autoscaling.create_or_update_tags(Tags=[tag | {"Key": "key0"}])
+    with pytest.raises(ClientError, match="LimitExceeded"):
+        autoscaling.create_or_update_tags(Tags=[tag | {"Key": "key49"}])
+
+
+@pytest.mark.parametrize("scales_in", [False, True])
+def test_a_replacement_may_take_an_unprotected_instance_of_the_other_market(sandbox, autoscaling, scales_in):
+    sandbox.settings(replacement_scales_in=scales_in, replacement_seconds=600)
+    sandbox.create_group("web", zones="a", distribution={"OnDemandPercentageAboveBaseCapacity": 50})
+    ids = {found.get("InstanceLifecycle", "on-demand"): found["InstanceId"] for found in sandbox.instances("web")}
+    autoscaling.set_instance_protection(**WEB, InstanceIds=[ids["on-demand"]], ProtectedFromScaleIn=True)
+    autoscaling.update_auto_scaling_group(**WEB, MixedInstancesPolicy={"InstancesDistribution": SPOT})
+    sandbox.age(600)
+    assert sandbox.markets("web") == {"on-demand": 1, "spot": 1 + scales_in}
+    sandbox.wait_for_group("web")
+    sandbox.age(600)
+    sandbox.wait_until(lambda: sandbox.markets("web") == {"on-demand": 1, "spot": 1})
+    left = {found["InstanceId"] for found in sandbox.instances("web")}
+    assert ids["on-demand"] in left
+    assert (ids["spot"] not in left) == scales_in
+
+
+@pytest.mark.parametrize("recorded", [False, True])
+def test_failed_attempts_to_balance_zones(sandbox, recorded):
+    sandbox.settings(record_balancing_failures=recorded, retry_seconds=600, replacement_seconds=0)
+    sandbox.market(zone="us-east-1a", spot_capacity=0)
+    sandbox.create_group("web", distribution=SPOT)
+    sandbox.age(600)
+    causes = [activity["Cause"] for activity in sandbox.activities("web") if activity["StatusCode"] == "Failed"]
+    assert ["balancing" in cause for cause in causes] == [True, True] * recorded
+    assert zones(sandbox) == {"b": 2}
+
+
+@pytest.mark.parametrize("kept", [True, False])
+def test_ended_instances_may_lose_their_tags(sandbox, ec2, kept):
+    sandbox.settings(ended_instances_keep_tags=kept)
+    lost = sandbox.create_group("web", size=1, distribution=SPOT)["Instances"][0]["InstanceId"]
+    sandbox.interrupt(lost, seconds=0)
+    tagged = ec2.describe_instances(Filters=[{"Name": "tag:aws:autoscaling:groupName", "Values": ["web"]}])
+    assert (lost in [found["Instances"][0]["InstanceId"] for found in tagged["Reservations"]]) == kept
+    assert ("Tags" in ec2.describe_instances(InstanceIds=[lost])["Reservations"][0]["Instances"][0]) == kept
+
+
+def test_a_failed_launch_is_an_event(sandbox):
+    sqs, events = sandbox.aws("sqs"), sandbox.aws("events")
+    admitted = {"Effect": "Allow", "Principal": {"Service": "events.amazonaws.com"}, "Action": "sqs:SendMessage"}
+    url = sqs.create_queue(QueueName="heard", Attributes={"Policy": json.dumps({"Statement": [admitted]})})["QueueUrl"]
+    pattern = {"source": ["aws.autoscaling"], "detail-type": ["EC2 Instance Launch Unsuccessful"]}
+    events.put_rule(Name="failed", EventPattern=json.dumps(pattern))
+    events.put_targets(Rule="failed", Targets=[{"Id": "queue", "Arn": "arn:aws:sqs:us-east-1:123456789012:heard"}])
+    sandbox.market(spot_capacity=0)
+    group = sandbox.create_group("web", distribution=SPOT, wait=False)
+    (activity,) = sandbox.activities("web")
+    (message,) = sqs.receive_message(QueueUrl=url, MaxNumberOfMessages=10)["Messages"]
+    event = json.loads(message["Body"])
+    assert event["resources"][0] == group["AutoScalingGroupARN"]
+    assert event["detail"]["Details"] == {"Availability Zone": "us-east-1a"}
+    for key in ("ActivityId", "AutoScalingGroupName", "Cause", "StatusCode", "StatusMessage"):
+        assert event["detail"][key] == activity[key]

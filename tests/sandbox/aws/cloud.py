@@ -13,7 +13,7 @@ from datetime import UTC, datetime
 from tests.sandbox.aws.market import Market
 from tests.sandbox.aws.moto_bridge import ACCOUNT
 from tests.sandbox.aws.safety import Floor, units
-from tests.sandbox.settings import Settings
+from tests.sandbox.settings import defaults
 
 
 def new_id(prefix):
@@ -81,6 +81,7 @@ class Group:
     replacement: Replacement | None = None
     uneven_since: float | None = None
     failed_at: float | None = None
+    balancing_failed_at: float | None = None
 
     @property
     def desired(self):
@@ -128,7 +129,7 @@ class Cloud:
         self.regions, self.extra, self.violations = {}, {}, []
         self.awake = set()  # the groups that the next tick looks at
         self.waiting = set()  # those that wait for a time or for capacity, and are looked at less often
-        self.settings, self.market = Settings(), Market(time.time())
+        self.settings, self.market = defaults(), Market(time.time())
         self.ahead = 0
 
     def now(self):

@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 
-from tests.sandbox.aws import catalogue, templates
+from tests.sandbox.aws import catalogue, events, templates
 from tests.sandbox.aws.cloud import Instance, new_id
 
 
@@ -33,11 +33,11 @@ def on_demand_excess(group, instances):
     return sum(instance.units for instance in instances if not instance.spot) - wanted
 
 
-def launch(cloud, group, staying, cause, zones=None, quietly=False):
+def launch(cloud, group, staying, cause, balancing_zones=None, quietly=False):
     """A new instance beside those `staying`, or None. Unless `quietly`, a failure becomes an activity."""
     spot = bool(distribution(group)) and on_demand_excess(group, staying) >= 0
     counts = Counter(instance.zone for instance in staying)
-    zones = sorted(zones or group.config["AvailabilityZones"], key=lambda zone: counts[zone])
+    zones = sorted(balancing_zones or group.config["AvailabilityZones"], key=lambda zone: counts[zone])
     failures, instance = [], None
     for zone in zones:
         try:
@@ -47,6 +47,10 @@ def launch(cloud, group, staying, cause, zones=None, quietly=False):
             failures.append((zone, str(error)))
     if failures and (cloud.settings.record_zone_failures if instance else not quietly):
         _record_failure(cloud, group, cause, *failures[0])
+        if balancing_zones:
+            group.balancing_failed_at = cloud.now()
+        else:
+            group.failed_at = cloud.now()
     return instance
 
 
@@ -143,8 +147,8 @@ def _details(group, zone):
 def _record_failure(cloud, group, cause, zone, message):
     description = f"Launching a new EC2 instance.  Status Reason: {message}"
     outcome = {"StatusCode": "Failed", "StatusMessage": message, "Progress": 100, "EndTime": cloud.now()}
-    cloud.record(group, description, cause, Details=_details(group, zone), **outcome)
-    group.failed_at = cloud.now()
+    activity = cloud.record(group, description, cause, Details=_details(group, zone), **outcome)
+    events.launch_failed(cloud, group, activity)
 
 
 def _start(cloud, group, offer, zone, spot, cause):

@@ -98,15 +98,15 @@ def _staying(group):
     return [instance for instance in group.live if instance is not leaving]
 
 
-def _failed_lately(cloud, group):
-    return group.failed_at is not None and cloud.now() < group.failed_at + cloud.settings.retry_seconds
+def _is_recent(cloud, failed_at):
+    return failed_at is not None and cloud.now() < failed_at + cloud.settings.retry_seconds
 
 
 def _scale_out(cloud, group):
     before = units(_staying(group))
     cause = f"an instance was started {_DIFFERENCE}, increasing the capacity from {before} to {group.desired}."
     while "Launch" not in group.suspended and units(staying := _staying(group)) + units(group.dead) < group.desired:
-        if not launching.launch(cloud, group, staying, cause, quietly=_failed_lately(cloud, group)):
+        if not launching.launch(cloud, group, staying, cause, quietly=_is_recent(cloud, group.failed_at)):
             return
 
 
@@ -143,7 +143,10 @@ def _misplaced(cloud, group):
     live = group.live
     if launching.distribution(group) and (excess := launching.on_demand_excess(group, live)):
         wrong = [i for i in live if (i.spot if excess < 0 else not i.spot and i.units <= excess)]
-        if wrong := [instance for instance in wrong if not _is_shielded(cloud, instance, MIX)]:
+        if exposed := [instance for instance in wrong if not _is_shielded(cloud, instance, MIX)]:
+            return MIX, exposed, None
+        could_scale_in = any(instance.state == "InService" and not instance.protected for instance in live)
+        if wrong and could_scale_in and cloud.settings.replacement_scales_in:
             return MIX, wrong, None
     if "AZRebalance" not in group.suspended:
         counts, zones = Counter(instance.zone for instance in live), group.config["AvailabilityZones"]
@@ -163,7 +166,10 @@ def _begin_replacement(cloud, group):
     reason, candidates, zones = misplaced
     old = _first_to_go(group, candidates)
     staying = [instance for instance in group.live if instance is not old]
-    quietly = reason == ZONES or _failed_lately(cloud, group)
+    if reason == ZONES:
+        quietly = not cloud.settings.record_balancing_failures or _is_recent(cloud, group.balancing_failed_at)
+    else:
+        quietly = _is_recent(cloud, group.failed_at)
     if new := launching.launch(cloud, group, staying, f"an instance was launched {_CAUSES[reason]}.", zones, quietly):
         group.replacement = Replacement(old, new, reason)
 
@@ -172,12 +178,16 @@ def _finish_replacement(cloud, group):
     if not (swap := group.replacement):
         return
     due = swap.new.launched + cloud.settings.boot_seconds + cloud.settings.replacement_seconds
-    if not (swap.old.is_live and swap.new.is_live) or _is_shielded(cloud, swap.old, swap.reason):
+    shielded = _is_shielded(cloud, swap.old, swap.reason)
+    scales_in = swap.reason == MIX and cloud.settings.replacement_scales_in
+    if not (swap.old.is_live and swap.new.is_live) or (shielded and not scales_in):
         group.replacement = None
     elif cloud.now() >= due and "Terminate" not in group.suspended and _has_had_time_to_join(cloud, swap.new):
-        safety.judge(cloud, swap.old, swap.reason, removed_by_others=False)
-        terminate(cloud, swap.old, f"an instance was taken out of service {_CAUSES[swap.reason]}.")
         group.replacement = None
+        if free := [i for i in _surplus(group) if not i.protected] if shielded else [swap.old]:
+            leaving = _first_to_go(group, free)
+            safety.judge(cloud, leaving, swap.reason, removed_by_others=False)
+            terminate(cloud, leaving, f"an instance was taken out of service {_CAUSES[swap.reason]}.")
 
 
 def _has_had_time_to_join(cloud, instance):

@@ -4,12 +4,13 @@ import contextlib
 import threading
 from datetime import UTC, datetime
 
+from tests.sandbox.aws import hardware
 from tests.sandbox.kube import logs
 from tests.sandbox.kube.api import GROUP_LABEL, KubeError, group_label, path_of
+from tests.sandbox.kube.room import room
 
 _TEMPLATE = "k8s.io/cluster-autoscaler/node-template/"
 _NOT_READY = {"key": "node.kubernetes.io/not-ready", "effect": "NoSchedule"}
-_ROOM = {"cpu": "64", "memory": "256Gi", "ephemeral-storage": "1Ti", "pods": "250"}
 
 
 def timestamp():
@@ -91,11 +92,11 @@ class Kubelet:
         self.states.pop(name, None)
 
     def _node(self, instance, ready):
-        group = instance.group
+        group, machine = instance.group, hardware.of(instance.type)
         labels = {
             "kubernetes.io/hostname": instance.host_name,
             "kubernetes.io/os": "linux",
-            "kubernetes.io/arch": "amd64",
+            "kubernetes.io/arch": machine.architecture,
             "node.kubernetes.io/instance-type": instance.type,
             "topology.kubernetes.io/region": group.region.name,
             "topology.kubernetes.io/zone": instance.zone,
@@ -118,13 +119,16 @@ class Kubelet:
             "metadata": {"name": instance.host_name, "labels": labels | _from_template(group, "label/")},
             "spec": {"providerID": f"aws:///{instance.zone}/{instance.id}", "taints": taints},
             "status": {
-                "capacity": _ROOM,
-                "allocatable": _ROOM,
+                **room(machine, instance.data),
                 "conditions": [condition],
                 # Not the instance's address: the API server dials this one for a pod's log.
                 "addresses": [{"type": "InternalIP", "address": "127.0.0.1"}],
                 "daemonEndpoints": {"kubeletEndpoint": {"Port": self._port}},
-                "nodeInfo": {"kubeletVersion": self._version, "operatingSystem": "linux", "architecture": "amd64"},
+                "nodeInfo": {
+                    "kubeletVersion": self._version,
+                    "operatingSystem": "linux",
+                    "architecture": machine.architecture,
+                },
             },
         }
 

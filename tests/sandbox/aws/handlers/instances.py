@@ -52,8 +52,13 @@ def describe_instances(call):
         raise AwsError("InvalidParameterCombination", message)
     if _are_motos(call, ids) and moto_bridge.is_loaded("ec2"):
         return PASS
-    found = ec2_filtered(call, _named(call, ids) if ids else list(_visible(call).values()), _FILTERS, lambda i: i.tags)
+    asked = _named(call, ids) if ids else list(_visible(call).values())
+    found = ec2_filtered(call, asked, _FILTERS, lambda instance: _tags(call, instance))
     return paged(call, "Reservations", found, lambda i: _reservation(call, i), 1000, 1000, "MaxResults")
+
+
+def _tags(call, instance):
+    return instance.tags if instance.state != "Terminated" or call.cloud.settings.ended_instances_keep_tags else {}
 
 
 def _reservation(call, instance):
@@ -69,7 +74,7 @@ def _reservation(call, instance):
         "PrivateDnsName": "",
         "State": _STATES[instance.state],
         "StateTransitionReason": "",
-        "Tags": tag_list(instance.tags),
+        "Tags": tag_list(_tags(call, instance)) or None,
     }
     if instance.spot:
         described |= {"InstanceLifecycle": "spot", "SpotInstanceRequestId": f"sir-{instance.id[-8:]}"}
