@@ -26,3 +26,14 @@ def sandbox(sandbox_client, monkeypatch):
     yield sandbox_client
     if not sandbox_client.violations_expected:
         assert sandbox_client.violations() == []
+
+
+@pytest.fixture
+def autoscaler(sandbox):
+    """Call its `start` once the groups exist. The stand-in scans twice a second, and refreshes its cache each 3 s."""
+    sandbox.settings(autoscaler_speed=20)
+    yield sandbox.autoscaler
+    ended = sandbox.control("GET", "/autoscaler")
+    print(ended["log"][-20000:])  # pytest shows it if the test failed
+    sandbox.autoscaler.stop()
+    assert ended["running"] or not ended["kind"], "The autoscaler crashed"

@@ -1,5 +1,6 @@
 """The control interface at SANDBOX_URL. docs/sandbox.md describes each request."""
 
+import contextlib
 import inspect
 import json
 import traceback
@@ -11,8 +12,15 @@ from tests.sandbox.settings import check_amount
 
 
 class Control:
-    def __init__(self, cloud, gateway):
-        self.cloud, self.gateway = cloud, gateway
+    def __init__(self, cloud, gateway, autoscaler):
+        self.cloud, self.gateway, self.autoscaler = cloud, gateway, autoscaler
+        # These wait for the autoscaler, whose calls to AWS need the cloud's lock.
+        self._unlocked = {
+            "PUT /autoscaler": autoscaler.start,
+            "GET /autoscaler": autoscaler.describe,
+            "DELETE /autoscaler": autoscaler.stop,
+            "POST /reset": self.reset,
+        }
         self._routes = {
             "PUT /market": self.market,
             "POST /interrupt": self.interrupt,
@@ -24,7 +32,7 @@ class Control:
             "GET /violations": lambda: list(cloud.violations),
             "GET /settings": lambda: vars(cloud.settings),
             "PUT /settings": self.settings,
-            "POST /reset": self.reset,
+            **self._unlocked,
         }
 
     def answer(self, method, path, body):
@@ -33,7 +41,7 @@ class Control:
             return _reply(404, {"error": f"No such request. There are: {', '.join(self._routes)}"})
         try:
             fields = _fields(route, body)
-            with self.cloud.lock:
+            with contextlib.nullcontext() if route in self._unlocked.values() else self.cloud.lock:
                 result = route(**fields)
             return _reply(200, {} if result is None else result)
         except ValueError as error:
@@ -76,12 +84,14 @@ class Control:
         return vars(self.cloud.settings)
 
     def reset(self):
-        self.cloud.reset()
-        self.gateway.calls.clear()
-        self.gateway.faults.clear()
-        moto_bridge.reset()
-        if self.cloud.cluster:
-            self.cloud.cluster.reset()
+        self.autoscaler.stop()
+        with self.cloud.lock:
+            self.cloud.reset()
+            self.gateway.calls.clear()
+            self.gateway.faults.clear()
+            moto_bridge.reset()
+            if self.cloud.cluster:
+                self.cloud.cluster.reset()
 
 
 def _fields(route, body):

@@ -16,14 +16,32 @@ def main():
     parser.add_argument("--aws", action="store_true", help="simulated Auto Scaling, EC2, prices, IAM, SQS and more")
     parser.add_argument("--kube", action="store_true", help="a real Kubernetes control plane")
     parser.add_argument("--openstack", action="store_true", help="the OpenStack services")
+    parser.add_argument(
+        "--autoscaler",
+        action="store_true",
+        help="a stand-in for cluster-autoscaler, or the program $CLUSTER_AUTOSCALER",
+    )
     parser.add_argument("command", nargs="+", metavar="COMMAND", help="put -- before it")
     arguments = parser.parse_args()
+    if arguments.autoscaler and not (arguments.aws and arguments.kube):
+        parser.error("--autoscaler needs --aws and --kube")
 
     for number in SIGNALS:
         signal.signal(number, lambda number, _: sys.exit(128 + number))
     environment.hide_credentials(os.environ)
     with stack.running(aws=arguments.aws, kube=arguments.kube, openstack=arguments.openstack) as variables:
+        if arguments.autoscaler:
+            _start_autoscaler(variables)
         return _run(arguments.command, os.environ | variables)
+
+
+def _start_autoscaler(variables):
+    from tests.support.sandbox import Sandbox  # slow to import
+
+    try:
+        Sandbox(variables).autoscaler.start()
+    except (ValueError, RuntimeError) as error:
+        sys.exit(f"Cannot start the autoscaler: {error}")
 
 
 def _run(command, variables):

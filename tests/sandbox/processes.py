@@ -48,6 +48,7 @@ class Services(contextlib.ExitStack):
         self._started[name] = process
         self.callback(process.wait)
         self.callback(process.kill)
+        return process
 
     def wait_for(self, name, is_up, timeout=180):
         """Waits until `is_up()` is true. An error from it means not yet."""

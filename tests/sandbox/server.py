@@ -1,4 +1,4 @@
-"""The sandbox's own process: the control interface and AWS on one port, and the kubelet stand-in."""
+"""The sandbox's own process: the control interface and AWS on one port, the kubelets and the autoscaler."""
 
 import contextlib
 import sys
@@ -7,6 +7,7 @@ import time
 import traceback
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests.sandbox.autoscaler.runner import Runner
 from tests.sandbox.aws import scaling
 from tests.sandbox.aws.cloud import Cloud
 from tests.sandbox.aws.gateway import Gateway, is_for_aws
@@ -67,7 +68,7 @@ def main(port, kubeconfig=None, etcd_url=None):
     keep_doing(lambda: scaling.wake_waiting(cloud), pause=0.25)
     server = Server(("127.0.0.1", int(port)), Handler)
     server.gateway = Gateway(cloud)
-    server.control = Control(cloud, server.gateway)
+    server.control = Control(cloud, server.gateway, Runner(cloud, f"http://127.0.0.1:{port}"))
     server.serve_forever()
 
 

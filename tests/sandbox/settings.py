@@ -29,6 +29,8 @@ class Settings:
     retry_seconds: float = 30
     replacement_seconds: float = 1
     refresh_seconds: float = 600
+    autoscaler_speed: float = 1
+    autoscaler_cache_seconds: float = 60
     spot_quota: int = 100000
     nodes_become_ready: bool | str = True
     protection_stops_replacement: bool = True

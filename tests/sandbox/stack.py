@@ -23,6 +23,8 @@ def running(*, aws=False, kube=False, openstack=False):
         url = f"http://127.0.0.1:{port}"
         python_path = filter(None, [str(HERE / "site"), os.environ.get("PYTHONPATH")])
         variables = {"SANDBOX_URL": url, "KUBECONFIG": os.devnull, "PYTHONPATH": os.pathsep.join(python_path)}
+        if program := os.environ.get("CLUSTER_AUTOSCALER"):  # the server has another working directory
+            variables["CLUSTER_AUTOSCALER"] = os.path.abspath(program)
         command = [sys.executable, "-m", "tests.sandbox.server", str(port)]
         programs = [Path(sys.executable).parent]
         if kube:

@@ -4,14 +4,14 @@ import os
 import time
 from collections import Counter
 from functools import cached_property
-from pathlib import Path
 
 import boto3
 import botocore.config
 import urllib3
 
-from tests.sandbox.kube.api import GROUP_LABEL, Api, group_label, is_ready, write_kubeconfig
+from tests.sandbox.kube.api import GROUP_LABEL, Api, group_label, is_ready
 from tests.support import builders
+from tests.support.autoscaler import Autoscaler
 
 
 def wait_until(condition, timeout=60, what=None):
@@ -145,8 +145,8 @@ class Sandbox:
 
     def kubeconfig_for(self, service_account, namespace="default"):
         """The path of a kubeconfig that has only the rights of this service account, which must exist."""
-        path = f"/api/v1/namespaces/{namespace}/serviceaccounts/{service_account}/token"
-        token = self.kube.post(path, {"spec": {"expirationSeconds": 86400}})["status"]["token"]
-        file = Path(self.environment["KUBECONFIG"]).with_name(f"{namespace}.{service_account}.kubeconfig")
-        write_kubeconfig(file, self.kube.server, self.kube.authority, token)
-        return str(file)
+        return str(self.kube.kubeconfig_for(service_account, namespace))
+
+    @cached_property
+    def autoscaler(self):
+        return Autoscaler(self)

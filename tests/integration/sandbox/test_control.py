@@ -3,6 +3,7 @@
 import pytest
 from botocore.exceptions import ClientError, ConnectionClosedError
 
+from tests.sandbox.autoscaler import flags
 from tests.sandbox.kube.api import path_of
 from tests.sandbox.settings import defaults
 
@@ -108,6 +109,7 @@ def test_reset_leaves_nothing(sandbox, autoscaling):
         ("PUT", "/settings", {"boot": 1}, "is no setting"),
         ("POST", "/age", {}, "seconds"),
         ("POST", "/interrupt", {"instance_id": "i-1"}, "not a running spot instance"),
+        ("PUT", "/autoscaler", {}, "Deployment first"),
         ("GET", "/nothing", None, "No such request"),
     ],
 )
@@ -122,3 +124,11 @@ def test_the_environment_sets_the_defaults(monkeypatch):
     monkeypatch.setenv("SANDBOX_SETTINGS", '{"scales_in": true}')
     with pytest.raises(SystemExit, match="scales_in is no setting"):
         defaults()
+
+
+@pytest.mark.parametrize(
+    ("word", "message"), [("--max-nodes-total=3", "lacks --max-nodes-total"), ("--scan-interval=5", "a duration")]
+)
+def test_the_autoscalers_stand_in_refuses_a_flag_that_it_would_not_honour(word, message):
+    with pytest.raises(ValueError, match=message):
+        flags.parse([word])

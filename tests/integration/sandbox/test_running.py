@@ -47,6 +47,13 @@ def test_a_signal_ends_the_command_and_the_services(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_the_autoscaler_runs_beside_the_command_and_has_its_deployment():
+    command = [RUN, "--aws", "--kube", "--autoscaler", "--", "kubectl", "get", "-A", "deployments,configmaps"]
+    shown = subprocess.check_output(command, text=True)
+    assert re.search(r"deployment.apps/cluster-autoscaler +1/1", shown)
+    assert "configmap/cluster-autoscaler-status" in shown
+
+
 def test_the_documented_example_works(sandbox):
     (example,) = re.findall(r"```sh\n(.*?)```", (CHECKOUT / "docs/sandbox.md").read_text(), re.DOTALL)
     shown = subprocess.check_output(["bash", "-ec", example], cwd=CHECKOUT, text=True)

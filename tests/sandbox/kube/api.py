@@ -51,7 +51,8 @@ class Api:
     """`kubeconfig` is a file from `write_kubeconfig`."""
 
     def __init__(self, kubeconfig):
-        config = json.loads(Path(kubeconfig).read_text())
+        self._kubeconfig = Path(kubeconfig)
+        config = json.loads(self._kubeconfig.read_text())
         cluster = config["clusters"][0]["cluster"]
         self.server = cluster["server"]
         self.authority = base64.b64decode(cluster["certificate-authority-data"]).decode()
@@ -85,6 +86,13 @@ class Api:
         scope = {"namespace": "default"} if kind["namespaced"] else {}
         path = path_of(kind["name"], {"metadata": scope | manifest["metadata"]}, api)
         return self.request("PATCH", path, manifest, "application/apply-patch+yaml", fieldManager="test", force="true")
+
+    def kubeconfig_for(self, service_account, namespace):
+        path = f"/api/v1/namespaces/{namespace}/serviceaccounts/{service_account}/token"
+        token = self.post(path, {"spec": {"expirationSeconds": 86400}})["status"]["token"]
+        file = self._kubeconfig.with_name(f"{namespace}.{service_account}.kubeconfig")
+        write_kubeconfig(file, self.server, self.authority, token)
+        return file
 
     def is_healthy(self):
         return self._open("GET", "/readyz", None, "", {}, timeout=10).data == b"ok"

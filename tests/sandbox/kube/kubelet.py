@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 from tests.sandbox.aws import hardware
 from tests.sandbox.kube import logs
 from tests.sandbox.kube.api import GROUP_LABEL, KubeError, group_label, path_of
+from tests.sandbox.kube.node_template import tagged, tagged_taints
 from tests.sandbox.kube.room import room
 
-_TEMPLATE = "k8s.io/cluster-autoscaler/node-template/"
 _NOT_READY = {"key": "node.kubernetes.io/not-ready", "effect": "NoSchedule"}
 
 
@@ -102,11 +102,7 @@ class Kubelet:
             "topology.kubernetes.io/zone": instance.zone,
             GROUP_LABEL: group_label(group.name),
         }
-        taints = [] if ready else [_NOT_READY]
-        for key, text in _from_template(group, "taint/").items():
-            value, _, effect = text.rpartition(":")
-            if effect in ("NoSchedule", "PreferNoSchedule", "NoExecute"):
-                taints.append({"key": key, "value": value, "effect": effect})
+        taints = ([] if ready else [_NOT_READY]) + tagged_taints(group.tags)
         condition = {
             "type": "Ready",
             "status": str(ready),
@@ -116,7 +112,7 @@ class Kubelet:
             "lastTransitionTime": timestamp(),
         }
         return {
-            "metadata": {"name": instance.host_name, "labels": labels | _from_template(group, "label/")},
+            "metadata": {"name": instance.host_name, "labels": labels | tagged(group.tags, "label")},
             "spec": {"providerID": f"aws:///{instance.zone}/{instance.id}", "taints": taints},
             "status": {
                 **room(machine, instance.data),
@@ -131,8 +127,3 @@ class Kubelet:
                 },
             },
         }
-
-
-def _from_template(group, kind):
-    prefix = _TEMPLATE + kind
-    return {key.removeprefix(prefix): value for key, value in group.tags.items() if key.startswith(prefix)}
