@@ -19,7 +19,7 @@ def sandbox_client(sandbox_environment):
 
 @pytest.fixture
 def sandbox(sandbox_client, monkeypatch):
-    """An empty sandbox. The test fails if it breaks safety rule 1 or 2, unless it sets `violations_expected`."""
+    """An empty sandbox. The test fails if it breaks a safety rule, unless it sets `violations_expected`."""
     sandbox_client.reset()
     for name, value in sandbox_client.environment.items():
         monkeypatch.setenv(name, value)

@@ -14,11 +14,12 @@ from tests.sandbox.settings import check_amount
 class Control:
     def __init__(self, cloud, gateway, autoscaler):
         self.cloud, self.gateway, self.autoscaler = cloud, gateway, autoscaler
-        # These wait for the autoscaler, whose calls to AWS need the cloud's lock.
+        # These wait for the autoscaler or for pods, which cannot move while the cloud is locked.
         self._unlocked = {
             "PUT /autoscaler": autoscaler.start,
             "GET /autoscaler": autoscaler.describe,
             "DELETE /autoscaler": autoscaler.stop,
+            "GET /violations": self.violations,
             "POST /reset": self.reset,
         }
         self._routes = {
@@ -29,7 +30,6 @@ class Control:
             "DELETE /faults": lambda: gateway.faults.clear(),
             "GET /calls": lambda: list(gateway.calls),
             "DELETE /calls": lambda: gateway.calls.clear(),
-            "GET /violations": lambda: list(cloud.violations),
             "GET /settings": lambda: vars(cloud.settings),
             "PUT /settings": self.settings,
             **self._unlocked,
@@ -82,6 +82,12 @@ class Control:
         self.cloud.revision += 1
         scaling.wake_all(self.cloud)
         return vars(self.cloud.settings)
+
+    def violations(self):
+        if self.cloud.cluster:
+            self.cloud.cluster.pod_rules.await_verdicts()
+        with self.cloud.lock:
+            return list(self.cloud.violations)
 
     def reset(self):
         self.autoscaler.stop()

@@ -13,6 +13,7 @@ _CHOICES = {
     "record_balancing_failures": (True, False),
     "replacement_scales_in": (True, False),
     "ended_instances_keep_tags": (True, False),
+    "watch_pod_rules": (True, False),
     "launch_configurations_allowed": (True, False),
 }
 
@@ -40,6 +41,7 @@ class Settings:
     record_balancing_failures: bool = False
     replacement_scales_in: bool = False
     ended_instances_keep_tags: bool = True
+    watch_pod_rules: bool = False
     launch_configurations_allowed: bool = True
 
     def changed(self, changes):

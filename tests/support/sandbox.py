@@ -29,6 +29,7 @@ class Sandbox:
     wait_until = staticmethod(wait_until)
     create_group = builders.create_group
     create_deployment = builders.create_deployment
+    create_volume = builders.create_volume
     scale_deployment = builders.scale_deployment
 
     def __init__(self, environment=None):

@@ -223,3 +223,12 @@ def test_it_gives_up_an_instance_that_never_joins(sandbox, autoscaler, start, lo
     autoscaler.let_pass(75)
     assert autoscaler.backoff("web") == "timeout"
     assert autoscaler.writes() == [("web", 1), (instance["InstanceId"], "terminate")]
+
+
+def test_it_grows_the_group_in_the_zone_of_a_pods_volume(sandbox, autoscaler, start, load):
+    for zone in "abc":
+        sandbox.create_group(zone, size=0, zones=zone, autoscaled=True)
+    start()
+    load("db", volume_zones=["us-east-1b"])
+    wait_for_pods(sandbox, "db", 1)
+    assert autoscaler.writes() == [("b", 1)]

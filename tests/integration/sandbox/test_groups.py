@@ -306,3 +306,34 @@ def test_a_failed_launch_is_an_event(sandbox):
     assert event["detail"]["Details"] == {"Availability Zone": "us-east-1a"}
     for key in ("ActivityId", "AutoScalingGroupName", "Cause", "StatusCode", "StatusMessage"):
         assert event["detail"][key] == activity[key]
+
+
+def test_launch_instances_answers_at_once_and_only_once_for_a_token(sandbox, autoscaling):
+    sandbox.market(zone="us-east-1b", spot_capacity=1)
+    sandbox.create_group("web", size=0, distribution=SPOT)
+    request = WEB | {"RequestedCapacity": 2, "AvailabilityZones": ["us-east-1b"], "ClientToken": "once"}
+    first, again = (autoscaling.launch_instances(**request) for _ in range(2))
+    (instance,) = sandbox.instances("web")
+    pool = {"InstanceType": "m5.large", "MarketType": "Spot", "AvailabilityZone": "us-east-1b"}
+    assert first["Instances"] == again["Instances"] == [pool | {"InstanceIds": [instance["InstanceId"]]}]
+    assert [error["ErrorCode"] for error in first["Errors"]] == ["InsufficientInstanceCapacity"]
+    assert sandbox.group("web")["DesiredCapacity"] == 1
+    with pytest.raises(ClientError, match="IdempotentParameterMismatch"):
+        autoscaling.launch_instances(**request | {"RequestedCapacity": 1})
+    autoscaling.launch_instances(**request | {"ClientToken": "next", "RetryStrategy": "retry-with-group-configuration"})
+    assert zones(sandbox) == {"a": 2, "b": 1}
+
+
+@pytest.mark.parametrize(
+    ("group", "message"),
+    [
+        ({"kind": "configuration"}, "launch template"),
+        ({"distribution": SPOT | {"OnDemandBaseCapacity": 1}}, "fully Spot"),
+        ({"zones": "ab"}, "exactly one"),
+        ({"max_size": 0}, "max size"),
+    ],
+)
+def test_launch_instances_refuses(sandbox, autoscaling, group, message):
+    sandbox.create_group("web", **{"size": 0, "zones": "a"} | group)
+    with pytest.raises(ClientError, match=message):
+        autoscaling.launch_instances(**WEB, RequestedCapacity=1)

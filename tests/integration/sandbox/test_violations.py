@@ -1,8 +1,8 @@
-"""The sandbox sees breaches of safety rules 1 and 2, and sees none in a careful switch."""
+"""The sandbox sees breaches of the safety rules, and sees none in a careful switch."""
 
 import pytest
 
-from tests.sandbox.kube.api import KubeError, path_of
+from tests.sandbox.kube.api import KubeError, is_unschedulable, path_of
 
 
 class Switch:
@@ -37,15 +37,10 @@ class Switch:
         def is_empty():
             pods = [pod for pod in self.sandbox.pods() if pod["spec"].get("nodeName") == node["metadata"]["name"]]
             for pod in pods:
-                eviction = {
-                    "apiVersion": "policy/v1",
-                    "kind": "Eviction",
-                    "metadata": {"name": pod["metadata"]["name"]},
-                }
                 try:
-                    self.sandbox.kube.post(f"{path_of('pods', pod)}/eviction", eviction)
+                    evict(self.sandbox, pod)
                 except KubeError as error:
-                    if error.status not in (404, 429):
+                    if error.status not in (404, 409, 429):
                         raise
             return not pods
 
@@ -55,6 +50,12 @@ class Switch:
         self.api.terminate_instance_in_auto_scaling_group(
             InstanceId=instance_id, ShouldDecrementDesiredCapacity=decrement
         )
+
+
+def evict(sandbox, pod):
+    eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod["metadata"]["name"]}}
+    same_pod = {"deleteOptions": {"preconditions": {"uid": pod["metadata"]["uid"]}}}  # a StatefulSet reuses the name
+    sandbox.kube.post(f"{path_of('pods', pod)}/eviction", eviction | same_pod)
 
 
 def breaches(sandbox):
@@ -171,4 +172,61 @@ def test_a_reclaim_is_no_breach_and_nor_is_ending_an_empty_node_under_notice(san
     switch.terminate(switch.old[0], decrement=False)
     sandbox.age(120)
     assert not {instance["InstanceId"] for instance in sandbox.instances("web")} & set(switch.old)
+    assert sandbox.violations() == []
+
+
+@pytest.mark.parametrize(("notice", "expected"), [(False, {(8, "eviction")}), (True, set())])
+def test_evicting_a_pod_that_has_nowhere_to_go_breaks_rule_8(sandbox, notice, expected):
+    sandbox.settings(watch_pod_rules=True)
+    switch = Switch(sandbox, zones="ab", distribution={"OnDemandPercentageAboveBaseCapacity": 0})
+    sandbox.create_deployment("db", volume_zones=["us-east-1a"])
+    if notice:
+        sandbox.interrupt(switch.old[0], seconds=3600)
+    switch.drain(switch.old[0])
+    sandbox.wait_until(lambda: any(map(is_unschedulable, sandbox.pods())))
+    if expected:
+        sandbox.wait_until(sandbox.violations)
+    assert breaches(sandbox) == expected
+
+
+def evict_in_turn(sandbox, pods):
+    """A StatefulSet's pod comes back only when the old one is gone, so these stay down."""
+    for pod in pods:
+        evict(sandbox, pod)
+    sandbox.create_deployment("later", replicas=1)  # once it runs, the sandbox has seen the evictions
+
+
+SLOW_SET = {"annotations": {"sandbox/stop-seconds": "600"}, "volume_zones": ["us-east-1a"] * 3}
+
+
+@pytest.mark.parametrize(
+    ("budget", "count", "expected"), [(None, 1, set()), (None, 2, {(9, "eviction")}), ({"maxUnavailable": 2}, 2, set())]
+)
+def test_two_pods_down_at_once_with_no_budget_break_rule_9(sandbox, budget, count, expected):
+    sandbox.settings(watch_pod_rules=True)
+    sandbox.create_group("web", size=1)
+    sandbox.create_deployment("db", budget=budget, **SLOW_SET)
+    evict_in_turn(sandbox, sandbox.pods()[:count])
+    assert breaches(sandbox) == expected
+
+
+def test_evicting_the_last_running_pod_of_several_breaks_rule_9(sandbox):
+    sandbox.settings(watch_pod_rules=True)
+    sandbox.create_group("web", size=1)
+    sandbox.create_deployment("db", **SLOW_SET)
+    *others, last = sandbox.pods()
+    for pod in others:
+        sandbox.kube.delete(path_of("pods", pod))
+    evict_in_turn(sandbox, [last])
+    assert breaches(sandbox) == {(9, "eviction")}
+    assert "last running pod of 3" in sandbox.violations()[0]["message"]
+
+
+def test_one_pod_after_another_breaks_no_rule(sandbox):
+    sandbox.settings(watch_pod_rules=True)
+    sandbox.create_group("web", size=1)
+    sandbox.create_deployment("shop")
+    for pod in sandbox.pods():
+        evict(sandbox, pod)
+        sandbox.wait_until(lambda: len(sandbox.running_pods()) == 2)
     assert sandbox.violations() == []

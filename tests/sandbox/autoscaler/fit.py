@@ -6,6 +6,8 @@ from functools import cached_property
 
 from kubernetes.utils import parse_quantity
 
+from tests.sandbox.kube.api import matches
+
 HOSTNAME, GPU = "kubernetes.io/hostname", "nvidia.com/gpu"
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
@@ -87,21 +89,6 @@ class Host:
         host = replace(self.copy(), node=None)
         host.labels = self.labels | {HOSTNAME: f"template-{id(host)}"}
         return host
-
-
-def matches(selector, labels):
-    return selector.get("matchLabels", {}).items() <= labels.items() and all(
-        _holds(expression, labels.get(expression["key"])) for expression in selector.get("matchExpressions", ())
-    )
-
-
-def _holds(expression, value):
-    operator, values = expression["operator"], expression.get("values", ())
-    if operator in ("Gt", "Lt"):
-        sign = 1 if operator == "Gt" else -1
-        return (value or "").isdecimal() and sign * int(value) > sign * int(values[0])
-    outcomes = {"In": value in values, "NotIn": value not in values, "Exists": value is not None}
-    return outcomes.get(operator, value is None)
 
 
 def fits(pod, host, cluster=()):

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from tests.sandbox.autoscaler.fit import Host, Pod
+from tests.sandbox.kube.api import is_unschedulable
 
 
 @dataclass
@@ -24,13 +25,12 @@ def take(api, priority_cutoff):
     for pod in pods:
         by_node[pod.spec.get("nodeName")].append(pod)
     hosts = [Host.of(node, by_node[node["metadata"]["name"]]) for node in api.items("/api/v1/nodes")]
-    return Snapshot(hosts, [pod for pod in by_node[None] if _is_unschedulable(pod)])
+    return Snapshot(hosts, [pod for pod in by_node[None] if _needs_a_node(pod)])
 
 
-def _is_unschedulable(pod):
-    reasons = {condition.get("reason") for condition in pod.status.get("conditions", ())}
+def _needs_a_node(pod):
     waits_for_preemption = "nominatedNodeName" in pod.status
-    return "Unschedulable" in reasons and not (
+    return is_unschedulable(vars(pod)) and not (
         waits_for_preemption or pod.belongs_to_its_node or "deletionTimestamp" in pod.metadata
     )
 

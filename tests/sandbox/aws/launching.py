@@ -13,6 +13,16 @@ class LaunchError(Exception):
     pass
 
 
+class RefusedError(LaunchError):
+    """Only a mixed policy, which launches through EC2 Fleet, names the market and the code in its activity."""
+
+    def __init__(self, group, instance_type, spot, code, reason):
+        market = "Spot" if spot else "On-Demand"
+        prefix = f"Could not launch {market} Instances. {code} - " if distribution(group) else ""
+        super().__init__(f"{prefix}{reason} Launching EC2 instance failed.")
+        self.type, self.spot, self.code, self.reason = instance_type, spot, code, reason
+
+
 @dataclass
 class Offer:
     type: str
@@ -41,7 +51,7 @@ def launch(cloud, group, staying, cause, balancing_zones=None, quietly=False):
     failures, instance = [], None
     for zone in zones:
         try:
-            instance = _launch_in(cloud, group, zone, spot, cause)
+            instance = launch_in(cloud, group, zone, spot, cause)
             break
         except LaunchError as error:
             failures.append((zone, str(error)))
@@ -54,7 +64,7 @@ def launch(cloud, group, staying, cause, balancing_zones=None, quietly=False):
     return instance
 
 
-def _launch_in(cloud, group, zone, spot, cause):
+def launch_in(cloud, group, zone, spot, cause):
     shares, region = distribution(group), group.region.name
     offers = _offers(group)
     if spot and shares["SpotAllocationStrategy"] != "capacity-optimized-prioritized":
@@ -67,14 +77,8 @@ def _launch_in(cloud, group, zone, spot, cause):
         refusal = _refusal(cloud, group, offer, zone, is_spot)
         if not refusal:
             return _start(cloud, group, offer, zone, is_spot, cause)
-        refusals.append(refusal)
-    raise _error(group, spot, *refusals[0])
-
-
-def _error(group, spot, code, message):
-    """Only a mixed policy, which launches through EC2 Fleet, names the market and the code."""
-    prefix = f"Could not launch {'Spot' if spot else 'On-Demand'} Instances. {code} - " if distribution(group) else ""
-    return LaunchError(f"{prefix}{message} Launching EC2 instance failed.")
+        refusals.append(RefusedError(group, offer.type, is_spot, *refusal))
+    raise refusals[0]
 
 
 def _offers(group):

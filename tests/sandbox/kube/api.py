@@ -22,6 +22,26 @@ def is_ready(resource):
     return any(condition["type"] == "Ready" and condition["status"] == "True" for condition in conditions)
 
 
+def is_unschedulable(pod):
+    return any(condition.get("reason") == "Unschedulable" for condition in pod["status"].get("conditions", ()))
+
+
+def matches(selector, labels):
+    """Whether the labels meet a label selector, or a node selector's term."""
+    return selector.get("matchLabels", {}).items() <= labels.items() and all(
+        _holds(expression, labels.get(expression["key"])) for expression in selector.get("matchExpressions", ())
+    )
+
+
+def _holds(expression, value):
+    operator, values = expression["operator"], expression.get("values", ())
+    if operator in ("Gt", "Lt"):
+        sign = 1 if operator == "Gt" else -1
+        return (value or "").isdecimal() and sign * int(value) > sign * int(values[0])
+    outcomes = {"In": value in values, "NotIn": value not in values, "Exists": value is not None}
+    return outcomes.get(operator, value is None)
+
+
 def path_of(plural, resource, api="/api/v1"):
     metadata = resource["metadata"]
     scope = f"/namespaces/{metadata['namespace']}" if "namespace" in metadata else ""

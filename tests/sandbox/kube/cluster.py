@@ -8,6 +8,7 @@ import urllib3
 from tests.sandbox.ageing import older
 from tests.sandbox.kube.api import GROUP_LABEL, Api, KubeError, group_label, is_ready, path_of
 from tests.sandbox.kube.kubelet import Kubelet
+from tests.sandbox.kube.pod_rules import PodRules
 from tests.sandbox.kube.pods import PodRunner
 
 # What the API server keeps for itself, and may write at any time.
@@ -20,8 +21,9 @@ class Cluster:
     def __init__(self, cloud, kubeconfig, etcd_url):
         self.api = Api(kubeconfig)
         self.kubelet = Kubelet(cloud, self.api)
-        pods = PodRunner(self.api, self.kubelet)
-        self.jobs = (self.kubelet.sync, pods.watch, pods.retry)
+        self.pod_rules = PodRules(cloud, self.api)
+        pods = PodRunner(self.api, self.kubelet, self.pod_rules)
+        self.jobs = (self.kubelet.sync, pods.watch, pods.retry, self.pod_rules.judge_rule_8)
         self._etcd_url = etcd_url
         self._first_revision = int(self._etcd("range", key=_encoded("/"))["header"]["revision"]) + 1
 

@@ -10,8 +10,8 @@ _FINISHED = ("Succeeded", "Failed")
 
 
 class PodRunner:
-    def __init__(self, api, kubelet):
-        self._api, self._kubelet = api, kubelet
+    def __init__(self, api, kubelet, rules):
+        self._api, self._kubelet, self._rules = api, kubelet, rules
         self._lock = threading.Lock()
         self._reported = {}  # by uid; a status is written once, so that a test may write another
         self._stopping_since = {}
@@ -22,6 +22,7 @@ class PodRunner:
             if event["type"] == "ERROR":
                 return
             pod = event["object"]
+            self._rules.see(pod, deleted=event["type"] == "DELETED")
             with self._lock:
                 if event["type"] == "DELETED":
                     for known in (self._reported, self._stopping_since, self._waiting):
