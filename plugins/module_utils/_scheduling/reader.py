@@ -1,0 +1,350 @@
+"""Makes the model from the API's JSON. The only file of this package that imports an adapter."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
+from functools import lru_cache
+from typing import TypeVar, cast
+
+from .._core.times import moment_or
+from .._kube.client import Json, condition
+from .._kube.quantities import thousandths
+from .labels import BETA_NAMES, EVERYTHING, NOTHING, REGION, ZONE, Labels, LabelSelector, Requirement
+from .model import (
+    CINDER,
+    CPU,
+    EBS,
+    PODS,
+    AffinityTerm,
+    Amounts,
+    EphemeralVolume,
+    HostPort,
+    Node,
+    NodeSelector,
+    Owner,
+    Pod,
+    PodSpec,
+    Spread,
+    Storage,
+    StorageClass,
+    Volume,
+)
+from .taints import Taint, Toleration
+from .verdicts import Cause, Reason
+
+_T = TypeVar("_T", bound=Hashable)
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+_IN_TREE_DRIVERS = {"awsElasticBlockStore": EBS, "cinder": CINDER}
+_IN_TREE_PROVISIONERS = {"kubernetes.io/aws-ebs": EBS, "kubernetes.io/cinder": CINDER}
+_INLINE_DISKS = {*_IN_TREE_DRIVERS, "azureDisk", "gcePersistentDisk", "iscsi", "portworxVolume", "rbd", "vsphereVolume"}
+
+
+@lru_cache(maxsize=16384, typed=True)
+def _first_seen(value: Hashable) -> Hashable:
+    return value
+
+
+def _shared(value: _T) -> _T:
+    """One object for equal values, so that a thousand replicas cost little more than one."""
+    return cast(_T, _first_seen(value))
+
+
+def read_quantity(text: str) -> float:
+    """Raises ValueError for what is no quantity."""
+    return thousandths(text) / 1000
+
+
+def read_amounts(quantities: Mapping[str, str]) -> Amounts:
+    return _amounts(_thousandths(quantities))
+
+
+def read_selector(raw: Json | None) -> LabelSelector:
+    """As policy/v1 has it: none selects nothing, and an empty one everything."""
+    if raw is None:
+        return NOTHING
+    return _shared(LabelSelector(_equalities(raw.get("matchLabels")) + _requirements(raw.get("matchExpressions"))))
+
+
+def read_taints(raws: Iterable[Json] | None) -> tuple[Taint, ...]:
+    return _shared(tuple(Taint(raw["key"], raw.get("value", ""), raw["effect"]) for raw in raws or ()))
+
+
+def read_tolerations(raws: Iterable[Json] | None) -> tuple[Toleration, ...]:
+    fields = ("key", "operator", "value", "effect")
+    return _shared(tuple(Toleration(**{key: str(raw[key]) for key in fields if raw.get(key)}) for raw in raws or ()))
+
+
+def read_node_selector(spec: Json) -> NodeSelector:
+    """A pod's nodeSelector and required node affinity."""
+    always = _equalities(spec.get("nodeSelector"))
+    terms = _node_terms(((spec.get("affinity") or {}).get("nodeAffinity") or {}).get(_REQUIRED))
+    return _shared(NodeSelector(tuple(LabelSelector(always + term) for term in terms)))
+
+
+def read_attach_limits(csi_nodes: Iterable[Json]) -> dict[str, Amounts]:
+    """By node."""
+
+    def limits(drivers: Iterable[Json]) -> Amounts:
+        return tuple((one["name"], one["allocatable"]["count"]) for one in drivers if one.get("allocatable"))
+
+    return {raw["metadata"]["name"]: _shared(limits(raw["spec"].get("drivers") or ())) for raw in csi_nodes}
+
+
+def read_node(raw: Json, attach_limits: Mapping[str, Amounts] | None = None) -> Node:
+    name, spec, status = raw["metadata"]["name"], raw.get("spec", {}), raw.get("status", {})
+    return Node(
+        name=sys.intern(name),
+        labels=_labels(raw["metadata"]),
+        allocatable=read_amounts(status.get("allocatable", {})),
+        capacity=read_amounts(status.get("capacity", {})),
+        taints=read_taints(spec.get("taints")),
+        unschedulable=spec.get("unschedulable", False),
+        ready=condition(raw, "Ready").get("status") == "True",
+        attach_limits=None if attach_limits is None else attach_limits.get(name, ()),
+    )
+
+
+def read_pod(raw: Json) -> Pod:
+    metadata, spec, status = raw["metadata"], raw["spec"], raw.get("status", {})
+    namespace, labels = sys.intern(metadata["namespace"]), _shared(_labels(metadata))
+    controller = next((each for each in metadata.get("ownerReferences", ()) if each.get("controller")), None)
+    if controller and controller["kind"] == "DaemonSet":
+        # Its controller has put the node's name in place of the DaemonSet's own node affinity.
+        spec = spec | {"affinity": spec.get("affinity", {}) | {"nodeAffinity": None}}
+    claims = (volume.get("persistentVolumeClaim") for volume in spec.get("volumes", ()))
+    return Pod(
+        namespace=namespace,
+        name=metadata["name"],
+        spec=_read_spec(spec, status, namespace, labels),
+        labels=labels,
+        claims=tuple(dict.fromkeys(claim["claimName"] for claim in claims if claim)),
+        uid=metadata.get("uid", ""),
+        node=sys.intern(spec.get("nodeName", "")),
+        nominated_node=status.get("nominatedNodeName", ""),
+        owner=_shared(Owner(controller["kind"], controller["name"], controller["uid"])) if controller else None,
+        priority=spec.get("priority", 0),
+        created=moment_or(metadata.get("creationTimestamp"), 0),
+        unschedulable=condition(raw, "PodScheduled").get("reason") == "Unschedulable" and not spec.get("nodeName"),
+        terminating="deletionTimestamp" in metadata,
+        finished=status.get("phase") in ("Succeeded", "Failed"),
+        is_mirror="kubernetes.io/config.mirror" in metadata.get("annotations", {}),
+    )
+
+
+def read_daemon_set(raw: Json) -> Pod:
+    """The pod that it puts on each node."""
+    metadata, template = raw["metadata"], raw["spec"]["template"]
+    namespace, name, labels = metadata["namespace"], metadata["name"], _labels(template.get("metadata", {}))
+    spec = _read_spec(template["spec"], {}, namespace, labels)
+    return Pod(namespace, name, spec, labels, owner=Owner("DaemonSet", name, metadata["uid"]))
+
+
+def read_namespaces(raws: Iterable[Json]) -> dict[str, Labels]:
+    return {raw["metadata"]["name"]: _labels(raw["metadata"]) for raw in raws}
+
+
+def read_storage(claims: Iterable[Json], volumes: Iterable[Json], classes: Iterable[Json] = ()) -> Storage:
+    by_name = {raw["metadata"]["name"]: _persistent_volume(raw) for raw in volumes}
+    by_claim = {(raw["metadata"]["namespace"], raw["metadata"]["name"]): _claim(raw, by_name) for raw in claims}
+    by_class: dict[str | None, StorageClass] = {}
+    # Of several defaults, the newest counts.
+    for raw in sorted(classes, key=lambda each: each["metadata"].get("creationTimestamp", "")):
+        name = raw["metadata"]["name"]
+        by_class[name] = _storage_class(raw)
+        if raw["metadata"].get("annotations", {}).get("storageclass.kubernetes.io/is-default-class") == "true":
+            by_class[None] = by_class[name]
+    return Storage(by_claim, by_class)
+
+
+def _labels(metadata: Json) -> Labels:
+    return Labels({sys.intern(key): sys.intern(value) for key, value in (metadata.get("labels") or {}).items()})
+
+
+def _equalities(labels: Mapping[str, str] | None) -> tuple[Requirement, ...]:
+    return tuple(Requirement(key, "In", (value,)) for key, value in (labels or {}).items())
+
+
+def _requirements(raws: Iterable[Json] | None) -> tuple[Requirement, ...]:
+    return tuple(
+        Requirement(raw["key"], raw.get("operator", "In"), tuple(map(str, raw.get("values") or ())))
+        for raw in raws or ()
+    )
+
+
+def _node_terms(selector: Json | None) -> list[tuple[Requirement, ...]]:
+    if not selector:
+        return [()]
+    terms = selector.get("nodeSelectorTerms") or ()
+    read = (_requirements(term.get("matchExpressions")) + _requirements(term.get("matchFields")) for term in terms)
+    return [term for term in read if term]  # an empty term matches no node
+
+
+def _read_spec(spec: Json, status: Json, namespace: str, labels: Labels) -> PodSpec:
+    affinity = spec.get("affinity") or {}
+
+    def terms(kind: str) -> tuple[AffinityTerm, ...]:
+        return tuple(_affinity_term(raw, namespace, labels) for raw in affinity.get(kind, {}).get(_REQUIRED, ()))
+
+    spreads = (raw for raw in spec.get("topologySpreadConstraints", ()) if raw["whenUnsatisfiable"] == "DoNotSchedule")
+    ephemeral = (
+        EphemeralVolume(raw["name"], raw["ephemeral"]["volumeClaimTemplate"]["spec"].get("storageClassName"))
+        for raw in spec.get("volumes", ())
+        if "ephemeral" in raw
+    )
+    return _shared(
+        PodSpec(
+            requests=_requests(spec, status),
+            node_selector=read_node_selector(spec),
+            tolerations=read_tolerations(spec.get("tolerations")),
+            affinity=terms("podAffinity"),
+            anti_affinity=terms("podAntiAffinity"),
+            spreads=tuple(_spread(raw, labels) for raw in spreads),
+            host_ports=_host_ports(spec),
+            ephemeral_volumes=tuple(ephemeral),
+            unknown=_unjudged(spec),
+        )
+    )
+
+
+def _thousandths(quantities: Mapping[str, str]) -> Counter[str]:
+    return Counter({resource: thousandths(quantity) for resource, quantity in quantities.items()})
+
+
+def _amounts(in_thousandths: Mapping[str, int]) -> Amounts:
+    whole = ((name, amount if name == CPU else -(-amount // 1000)) for name, amount in in_thousandths.items() if amount)
+    return _shared(tuple(sorted(whole)))
+
+
+def _is_sidecar(container: Json) -> bool:
+    return container.get("restartPolicy") == "Always"
+
+
+def _requests(spec: Json, status: Json) -> Amounts:
+    states = (*status.get("containerStatuses", ()), *status.get("initContainerStatuses", ()))
+    granted = {state["name"]: state.get("resources", {}).get("requests") for state in states}
+
+    def of(container: Json) -> Counter[str]:
+        resources = container.get("resources", {})
+        # A limit stands in for a missing request. The API server fills that in for pods, but not for templates.
+        asked = _thousandths(resources.get("limits", {}) | resources.get("requests", {}))
+        # While it is resized in place, a container holds the larger of its two sizes.
+        return asked | _thousandths(held) if (held := granted.get(container.get("name"))) else asked
+
+    running: Counter[str] = Counter()
+    peak: Counter[str] = Counter()
+    for container in spec.get("initContainers", ()):
+        if _is_sidecar(container):
+            running += of(container)
+        else:
+            peak |= running + of(container)
+    for container in spec.get("containers", ()):
+        running += of(container)
+    for_the_pod = spec.get("resources", {})
+    total = {**_thousandths(for_the_pod.get("limits", {})), **(running | peak)}
+    total |= _thousandths(for_the_pod.get("requests", {}))
+    for resource, quantity in spec.get("overhead", {}).items():
+        total[resource] = total.get(resource, 0) + thousandths(quantity)
+    return _amounts(total | {PODS: 1000})
+
+
+def _host_ports(spec: Json) -> tuple[HostPort, ...]:
+    containers = (*spec.get("containers", ()), *filter(_is_sidecar, spec.get("initContainers", ())))
+    field = "containerPort" if spec.get("hostNetwork") else "hostPort"
+    return tuple(
+        HostPort(
+            raw[field], raw.get("protocol", "TCP"), "" if raw.get("hostIP") == "0.0.0.0" else raw.get("hostIP", "")
+        )
+        for container in containers
+        for raw in container.get("ports", ())
+        if raw.get(field)
+    )
+
+
+def _pod_selector(raw: Json, labels: Labels) -> LabelSelector:
+    """Whether the API server has already merged matchLabelKeys into the selector depends on its version."""
+    selector = read_selector(raw.get("labelSelector"))
+    added = [
+        Requirement(key, operator, (labels[key],))
+        for field, operator in (("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn"))
+        for key in raw.get(field, ())
+        if key in labels and not any((key, operator) == (one.key, one.operator) for one in selector.requirements)
+    ]
+    return selector if selector == NOTHING else LabelSelector((*selector.requirements, *added))
+
+
+def _affinity_term(raw: Json, namespace: str, labels: Labels) -> AffinityTerm:
+    by_labels = read_selector(raw["namespaceSelector"]) if "namespaceSelector" in raw else None
+    by_name = tuple(raw.get("namespaces") or (() if by_labels else (namespace,)))
+    return AffinityTerm(raw["topologyKey"], _pod_selector(raw, labels), by_name, by_labels)
+
+
+def _spread(raw: Json, labels: Labels) -> Spread:
+    selector = _pod_selector(raw, labels)
+    return Spread(
+        topology_key=raw["topologyKey"],
+        selector=NOTHING if selector == EVERYTHING else selector,  # the scheduler counts no pod for an empty one
+        max_skew=raw["maxSkew"],
+        min_domains=raw.get("minDomains", 1),
+        honors_affinity=raw.get("nodeAffinityPolicy", "Honor") == "Honor",
+        honors_taints=raw.get("nodeTaintsPolicy") == "Honor",
+    )
+
+
+def _unjudged(spec: Json) -> Reason | None:
+    if (scheduler := spec.get("schedulerName", "default-scheduler")) != "default-scheduler":
+        return Reason(Cause.SCHEDULER, f"is placed by the scheduler {scheduler}, whose rules are not known")
+    if gates := spec.get("schedulingGates"):
+        return Reason(Cause.GATES, f"waits at the scheduling gate {gates[0]['name']}")
+    if claims := spec.get("resourceClaims"):
+        return Reason(Cause.DEVICE_CLAIM, f"has the device claim {claims[0]['name']}, which only its driver can judge")
+    for volume in spec.get("volumes", ()):
+        if not _INLINE_DISKS.isdisjoint(volume):
+            text = f"mounts the disk {volume['name']} without a claim, so the nodes that can reach it are not known"
+            return Reason(Cause.UNJUDGED_VOLUME, text)
+    return None
+
+
+def _persistent_volume(raw: Json) -> tuple[str, str, NodeSelector]:
+    """Its driver, its handle, and the nodes that can reach it."""
+    spec, labels = raw["spec"], raw["metadata"].get("labels", {})
+    driver, handle = spec.get("csi", {}).get("driver", ""), spec.get("csi", {}).get("volumeHandle", "")
+    for source in _IN_TREE_DRIVERS.keys() & spec.keys():
+        driver, handle = _IN_TREE_DRIVERS[source], spec[source]["volumeID"]
+    # Older volumes tell their zones in a label, joined by two underscores.
+    labelled = tuple(
+        Requirement(key, "In", tuple(labels[name].split("__")))
+        for key in (ZONE, REGION)
+        for name in (key, BETA_NAMES[key])
+        if name in labels
+    )
+    terms = _node_terms(spec.get("nodeAffinity", {}).get("required"))
+    return sys.intern(driver), handle, _shared(NodeSelector(tuple(LabelSelector(labelled + term) for term in terms)))
+
+
+def _claim(raw: Json, volumes: Mapping[str, tuple[str, str, NodeSelector]]) -> Volume:
+    metadata, spec = raw["metadata"], raw["spec"]
+    name, modes = metadata["name"], spec.get("accessModes", [])
+    # The scheduler goes by this annotation, and not by the phase.
+    if not spec.get("volumeName") or "pv.kubernetes.io/bind-completed" not in metadata.get("annotations", {}):
+        return Volume(name, unknown=Reason(Cause.UNJUDGED_VOLUME, f"has the claim {name}, which is not bound yet"))
+    if spec["volumeName"] not in volumes:
+        text = f"has the claim {name}, whose volume {spec['volumeName']} was not read"
+        return Volume(name, unknown=Reason(Cause.NOT_READ, text))
+    return Volume(
+        name,
+        *volumes[spec["volumeName"]],
+        one_pod="ReadWriteOncePod" in modes,
+        one_node=modes == ["ReadWriteOnce"],
+        deleted="deletionTimestamp" in metadata,
+    )
+
+
+def _storage_class(raw: Json) -> StorageClass:
+    terms = [_requirements(term.get("matchLabelExpressions")) for term in raw.get("allowedTopologies", ())]
+    return StorageClass(
+        driver=_IN_TREE_PROVISIONERS.get(raw["provisioner"]) or raw["provisioner"],
+        waits_for_pod=raw.get("volumeBindingMode") == "WaitForFirstConsumer",
+        node_selector=NodeSelector(tuple(map(LabelSelector, terms or [()]))),
+    )
