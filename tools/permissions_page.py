@@ -7,8 +7,8 @@ import re
 from pathlib import Path
 
 import yaml
-from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.permissions import runner_policy
-from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.rbac import runner_rbac
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.rights.iam import runner_policy
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.rights.rbac import runner_rbac
 
 PAGE = Path(__file__).resolve().parent.parent / "docs/permissions.md"
 

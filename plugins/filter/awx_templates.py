@@ -9,7 +9,7 @@ from typing import Any
 from ansible.errors import AnsibleFilterError
 
 from ..module_utils._core.errors import InputError
-from ..module_utils._unattended.awx import job_templates
+from ..plugin_utils._awx import job_templates
 
 DOCUMENTATION = r"""
 name: awx_templates

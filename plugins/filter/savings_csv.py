@@ -6,7 +6,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ..module_utils._savings.formats import csv_text
+from ..plugin_utils._savings_formats import csv_text
 
 DOCUMENTATION = r"""
 name: savings_csv

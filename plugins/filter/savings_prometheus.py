@@ -6,7 +6,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ..module_utils._savings.formats import prometheus
+from ..plugin_utils._savings_formats import prometheus
 
 DOCUMENTATION = r"""
 name: savings_prometheus

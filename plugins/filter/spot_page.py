@@ -6,8 +6,8 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ..module_utils._page.pages import backtest_page, savings_page
-from ..module_utils._savings.formats import Result, require_result
+from ..plugin_utils._page.pages import backtest_page, savings_page
+from ..plugin_utils._savings_formats import Result, require_result
 
 DOCUMENTATION = r"""
 name: spot_page

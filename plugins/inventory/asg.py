@@ -65,7 +65,7 @@ from ..module_utils._aws.client import Aws
 from ..module_utils._aws.options import aws_options
 from ..module_utils._core import values
 from ..module_utils._core.errors import InputError, NodetideError
-from ..module_utils._inventory.hosts import Host, groups_of, host_filter, list_hosts
+from ..plugin_utils._inventory import Host, groups_of, host_filter, list_hosts
 
 _HOSTNAMES = ("instance_id", "private_dns_name", "private_ip")
 

@@ -112,8 +112,8 @@ timeline:
   elements: dict
 """
 
-from ..module_utils._backtest.backtest import backtest, backtest_options
 from ..module_utils._core.runner import run_module
+from ..module_utils._spot.backtest.backtest import backtest, backtest_options
 
 
 def main() -> None:

@@ -179,7 +179,7 @@ threshold:
 from ..module_utils._aws.options import aws_options
 from ..module_utils._core.runner import run_module
 from ..module_utils._kube.options import kubernetes_options
-from ..module_utils._savings.info import savings_info, savings_options
+from ..module_utils._spot.savings.info import savings_info, savings_options
 
 
 def main() -> None:

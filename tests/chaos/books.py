@@ -1,7 +1,7 @@
 """Holds each entry in the savings ledger against the time that the instances really ran."""
 
-from ansible_collections.nodetide.autoscale.plugins.module_utils._savings.encoding import decode
-from ansible_collections.nodetide.autoscale.plugins.module_utils._savings.ledger import Cause, total
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.savings.encoding import decode
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.savings.ledger import Cause, total
 
 from tests.chaos.aws import LONGEST_LAG
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 
 from .._kube.client import Json
+from .._kube.provider_id import provider_id
 from .._kube.taints import tolerated
 
 _PASSING_TAINTS = (
@@ -17,8 +18,8 @@ _PASSING_TAINTS = (
 
 def instance_id(node: Json) -> str:
     """Empty for a node that is no EC2 instance, such as Fargate's."""
-    last_part = str(node["spec"].get("providerID", "")).rpartition("/")[2]
-    return last_part if last_part.startswith("i-") else ""
+    machine = provider_id(node).machine
+    return machine if machine.startswith("i-") else ""
 
 
 def lasting_taints(node: Json) -> list[Json]:

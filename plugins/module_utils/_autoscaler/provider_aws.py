@@ -9,6 +9,7 @@ from .._core import values
 from .._core.errors import InputError
 from .._core.runner import ArgumentSpec
 from .._kube.client import Json, Kube
+from .._kube.provider_id import provider_id
 from . import names
 from .provider import Contribution, Target
 from .tag_keys import discovery_flag
@@ -71,8 +72,9 @@ def web_identity(role_arn: str, audience: str) -> tuple[dict[str, str], list[Jso
 
 def _region_of_nodes(kube: Kube) -> str:
     for node in kube.items("/api/v1/nodes"):
-        if match := re.match(rf"aws:///({REGION})", node["spec"].get("providerID", "")):
-            return match[1]
+        cloud, zone, _ = provider_id(node)
+        if cloud == "aws" and (match := re.match(REGION, zone)):
+            return match[0]
     raise InputError(
         "No node of this cluster runs on AWS, so its region is unknown. Check the kubeconfig, or give region."
     )

@@ -7,18 +7,18 @@ from collections.abc import Mapping
 from .._core import values
 from .._core.errors import InputError
 from .._core.runner import Params
-from .._spot import tags as spot_tags
-from .._spot.policy import parse_limit
+from .._spot.model import keys
+from .._spot.model.policy import parse_limit
 from . import names, tag_keys
 from .quantities import QUANTITY
 
 _LONGEST_KEY = 128
 _PREFIXES = {"labels": tag_keys.LABEL, "taints": tag_keys.TAINT, "resources": tag_keys.RESOURCE}
 _SPOT = {
-    "market": (spot_tags.MARKET, lambda value, what: values.choice(value, what, ("auto", "on-demand"))),
-    "threshold": (spot_tags.THRESHOLD, lambda value, what: f"{values.percent(value, what):g}"),
-    "max_simultaneous": (spot_tags.MAX_SIMULTANEOUS, lambda value, what: str(parse_limit(value, what))),
-    "replace": (spot_tags.REPLACE, lambda value, what: str(values.boolean(value, what)).lower()),
+    "market": (keys.MARKET, lambda value, what: values.choice(value, what, ("auto", "on-demand"))),
+    "threshold": (keys.THRESHOLD, lambda value, what: f"{values.percent(value, what):g}"),
+    "max_simultaneous": (keys.MAX_SIMULTANEOUS, lambda value, what: str(parse_limit(value, what))),
+    "replace": (keys.REPLACE, lambda value, what: str(values.boolean(value, what)).lower()),
 }
 SPOT_KEYS = frozenset(key for key, _ in _SPOT.values())
 

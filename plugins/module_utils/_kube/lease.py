@@ -11,7 +11,6 @@ from .._core.errors import NodetideError, ServiceError
 from .client import Json, Kube
 
 DURATION = 50
-NOTE = "nodetide/handover"
 _RENEW_EVERY = 10
 # Short of the duration, so that a write that starts now lands before another run can take over.
 _TRUSTED_FOR = 30
@@ -22,10 +21,10 @@ class LeaseLostError(NodetideError):
 
 
 class Lease:
-    def __init__(self, kube: Kube, namespace: str, name: str, holder: str) -> None:
-        self._kube, self._name, self._holder = kube, name, holder
+    def __init__(self, kube: Kube, namespace: str, name: str, holder: str, note_key: str) -> None:
+        self._kube, self._name, self._holder, self._note_key = kube, name, holder, note_key
         self._folder = f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases"
-        self.note = ""  # that the last holder left
+        self.note = ""  # what the last holder left in the annotation `note_key`
         self._renewed: float | None = None
         self._turn = threading.Lock()
         self._released = threading.Event()
@@ -55,7 +54,7 @@ class Lease:
         with self._turn, contextlib.suppress(ServiceError):
             lease = self._read()
             if lease and lease["spec"].get("holderIdentity") == self._holder:
-                metadata = lease["metadata"] | {"annotations": _annotations(lease) | {NOTE: note}}
+                metadata = lease["metadata"] | {"annotations": _annotations(lease) | {self._note_key: note}}
                 self._kube.replace(f"{self._folder}/{self._name}", {**lease, "metadata": metadata, "spec": {}})
 
     def _keep_renewing(self, released: threading.Event) -> None:
@@ -100,7 +99,7 @@ class Lease:
                 if error.status == 409 and not renewing:
                     return self.other_holder() or "another run"
                 raise
-            self._renewed, self.note = started, _annotations(lease).get(NOTE, "")
+            self._renewed, self.note = started, _annotations(lease).get(self._note_key, "")
             return None
 
 

@@ -9,9 +9,9 @@ from ansible_collections.nodetide.autoscale.plugins.module_utils._aws.client imp
 from ansible_collections.nodetide.autoscale.plugins.module_utils._aws.fleet import instances_of
 from ansible_collections.nodetide.autoscale.plugins.module_utils._core.errors import NodetideError
 from ansible_collections.nodetide.autoscale.plugins.module_utils._kube.client import Kube
-from ansible_collections.nodetide.autoscale.plugins.module_utils._savings.recording import record
-from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.cluster import object_name
-from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.snapshot import read_machine
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.model.names import object_name
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.observe.instances import read_ec2_instance
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.savings.recording import record
 
 from tests.support.running import CHECKOUT, run_module, run_playbook, run_tool
 
@@ -31,7 +31,7 @@ def savings(**options):
 
 def enter(kube=None, known=None):
     aws = Aws({})
-    machines = map(read_machine, instances_of(aws, ["web"]))
+    machines = map(read_ec2_instance, instances_of(aws, ["web"]))
     record(aws, kube or Kube({}), "kube-system", "prod", machines, known or {}, time.time())
 
 

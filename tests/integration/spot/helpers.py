@@ -7,7 +7,7 @@ import sys
 import threading
 from contextlib import contextmanager
 
-from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.cluster import object_name
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.model.names import object_name
 
 from tests.support.running import CHECKOUT, run_module
 

@@ -2,6 +2,7 @@
 
 import ast
 import graphlib
+import re
 import sys
 from importlib.util import resolve_name
 
@@ -15,7 +16,8 @@ ADAPTER_OF = {
     "keystoneauth1": "_openstack",
     "openstack": "_openstack",
 }
-PLUGIN, SUBJECT, ADAPTER, CORE = range(4)
+PLUGIN, CONTROLLER, SUBJECT, ADAPTER, CORE = range(5)
+PLANNER = ("_spot/model", "_spot/market", "_spot/capacity", "_spot/replace")
 TREES = {
     ".".join(path.relative_to(CHECKOUT).with_suffix("").parts): ast.parse(path.read_text())
     for path in CHECKOUT.glob("plugins/**/*.py")
@@ -41,12 +43,14 @@ def loaded_late_by(file):
 
 
 def package(file):
-    return file.split(".")[2] if file.startswith("plugins.module_utils.") else file
+    return file.split(".")[2] if file.startswith(("plugins.module_utils.", "plugins.plugin_utils.")) else file
 
 
 def layer(file):
     if package(file) == file:
         return PLUGIN
+    if file.startswith("plugins.plugin_utils."):
+        return CONTROLLER
     return CORE if package(file) == "_core" else ADAPTER if package(file) in ADAPTER_OF.values() else SUBJECT
 
 
@@ -56,7 +60,7 @@ OWN = {file: names & TREES.keys() for file, names in IMPORTS.items()}
 
 def test_no_file_imports_from_a_layer_above_and_no_adapter_from_another():
     def allowed(file, target):
-        sideways = package(file) == package(target) or layer(file) == layer(target) == SUBJECT
+        sideways = package(file) == package(target) or layer(file) == layer(target) in (CONTROLLER, SUBJECT)
         return sideways or layer(file) < layer(target)
 
     assert "plugins.module_utils._core.runner" in OWN["plugins.modules.spot_switch"]
@@ -67,12 +71,63 @@ def test_no_files_import_each_other_in_a_circle():
     assert len(list(graphlib.TopologicalSorter(OWN).static_order())) == len(TREES)
 
 
+def folder(file):
+    """A package; within the switch, one of its parts."""
+    parts = file.split(".")
+    return "/".join(parts[2:4]) if package(file) == "_spot" else package(file)
+
+
+def reached_from(file):
+    reached, due = set(), [file]
+    while due:
+        new = OWN[due.pop()] - reached
+        reached |= new
+        due += new
+    return reached
+
+
 def test_no_packages_import_each_other_in_a_circle():
     order = graphlib.TopologicalSorter()
     for file, targets in OWN.items():
-        order.add(package(file), *{package(target) for target in targets} - {package(file)})
+        order.add(folder(file), *{folder(target) for target in targets} - {folder(file)})
     packages = list(order.static_order())
-    assert packages.index("_spot") < packages.index("_savings") < packages.index("_runs")
+    assert sorted(PLANNER, key=packages.index) == list(PLANNER)
+    assert packages.index("_spot/observe") < packages.index("_spot/run")
+
+
+def test_the_planner_reaches_no_adapter_even_through_other_files():
+    reached = {target for file in TREES if folder(file) in PLANNER for target in reached_from(file)}
+    assert "plugins.module_utils._spot.model.group" in reached
+    assert [file for file in reached if layer(file) == ADAPTER or folder(file) == "_spot/observe"] == []
+
+
+def test_no_raw_reply_gets_past_observe():
+    """In strictly typed code, a reply is a Json, a RawGroup or a Raw, or something of Any."""
+
+    def raw_fields(file):
+        for kind in (node for node in ast.walk(TREES[file]) if isinstance(node, ast.ClassDef)):
+            for field in (node for node in kind.body if isinstance(node, ast.AnnAssign)):
+                if re.search(r"(Any|Json|Raw|RawGroup|dict)", ast.unparse(field.annotation)):
+                    yield f"{kind.name}.{field.target.id}"
+
+    def raw_reads(file):
+        for node in ast.walk(TREES[file]):
+            match node:
+                case ast.Subscript(slice=ast.Constant(value=str(key))) if re.match("[A-Z]|metadata|spec", key):
+                    yield key
+                case ast.Name(id="Raw" | "RawGroup" as name):
+                    yield name
+
+    handed_on = [file for file in TREES if folder(file) in (*PLANNER, "_spot/observe")]
+    assert [(file, field) for file in handed_on for field in raw_fields(file)] == []
+    beyond = [file for file in TREES if folder(file) in (*PLANNER, "_spot/run")]
+    assert [(file, read) for file in beyond for read in raw_reads(file)] == []
+
+
+def test_only_the_ways_into_a_run_read_the_clock():
+    inside = [file for file in TREES if folder(file) in (*PLANNER, "_spot/observe", "_spot/run")]
+    readers = {file.rpartition(".")[2] for file in inside if IMPORTS[file] & {"time", "datetime"}}
+    assert readers == {"switch", "watch", "progress"}
 
 
 def test_only_its_adapter_loads_an_sdk():

@@ -7,10 +7,20 @@ from unittest import mock
 
 from ansible_collections.nodetide.autoscale.plugins.module_utils._autoscaler import tag_plan
 from ansible_collections.nodetide.autoscale.plugins.module_utils._autoscaler.iam.model import recorded_uses
-from ansible_collections.nodetide.autoscale.plugins.module_utils._queue.naming import queue_name
-from ansible_collections.nodetide.autoscale.plugins.module_utils._savings.store import Store
-from ansible_collections.nodetide.autoscale.plugins.module_utils._spot import handover, snapshot, state, steps, tags
-from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.cluster import object_name
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.model import keys, state_tag, steps
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.model.names import object_name, queue_name
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.model.state import (
+    Batch,
+    MarketHistory,
+    Pacing,
+    RaisedMaximum,
+    State,
+    Suspensions,
+)
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.observe.instances import read_ec2_instance
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.observe.nodes import read_nodes
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.run import handover
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.savings.store import Store
 
 SAMPLES = {path.stem: json.loads(path.read_text()) for path in Path(__file__).with_name("stored").glob("*.json")}
 FIRST = SAMPLES["0.1.0"]
@@ -18,44 +28,36 @@ NOON, HOUR = 1767268800, 3600  # 2026-01-01T12:00:00Z
 
 
 def test_the_state_tag():
-    assert tags.STATE == "nodetide/state"
-    assert {name: state.decode(text) for name, text in FIRST["state_tags"].items()} == {
-        "settled": state.State(),
-        "price_high": state.State(away="price_high"),
-        "spot_interrupted": state.State(away="spot_interrupted"),
-        "every_key": state.State(
-            share=25,
-            parked=40,
-            away="spot_shortage",
-            failed_at=NOON,
-            hold=90,
-            churn=2,
-            trial=True,
-            since=NOON + HOUR,
-            stalled=True,
-            evening=3,
-            no_rebalance=True,
-            no_terminate=True,
-            sheltering=True,
-            base=6,
-            extra=4,
-            slack=1,
-            owner_max=8,
-            our_max=12,
-            resizing=-2,
-            ending="i-0123456789abcdef0",
-            ending_units=5,
+    assert keys.STATE == "nodetide/state"
+    assert {name: state_tag.decode(text) for name, text in FIRST["state_tags"].items()} == {
+        "settled": State(),
+        "price_high": State(MarketHistory(left_spot_for="price_high")),
+        "spot_interrupted": State(MarketHistory(left_spot_for="spot_interrupted")),
+        "every_key": State(
+            MarketHistory(
+                owner_percent=25,
+                parked_percent=40,
+                left_spot_for="spot_shortage",
+                failed_at=NOON,
+                hold_off=90,
+                churn=2,
+                trial=True,
+            ),
+            Pacing(since=NOON + HOUR, stalled=True, zone_rounds_left=3),
+            Suspensions(az_rebalance=True, terminate=True, terminate_for_boot=True),
+            Batch(baseline=6, surge=4, slack=1, terminating="i-0123456789abcdef0", terminating_units=5),
+            RaisedMaximum(owners=8, ours=12, resizing=-2),
         ),
     }
 
 
 def test_each_key_of_the_state_tag_is_in_a_sample():
     words = [word for sample in SAMPLES.values() for text in sample["state_tags"].values() for word in text.split()]
-    assert state._FIELDS.keys() - {word.partition("=")[0] for word in words} == set()
+    assert state_tag.FIELDS.keys() - {word.partition("=")[0] for word in words} == set()
 
 
 def test_an_instances_tags():
-    machine = snapshot.read_machine(
+    machine = read_ec2_instance(
         {
             "InstanceId": "i-1",
             "InstanceType": "m5.large",
@@ -65,18 +67,21 @@ def test_an_instances_tags():
             "Tags": [{"Key": key, "Value": value} for key, value in FIRST["instance_tags"].items()],
         }
     )
-    assert (machine.guarded, machine.noticed_at, machine.at_risk) == (True, NOON, True)
+    assert (machine.protected_by_us, machine.noticed_at, machine.at_risk) == (True, NOON, True)
 
 
 def test_a_nodes_annotations():
     metadata = {"name": "a", "resourceVersion": "1", "annotations": FIRST["node_annotations"]}
-    node = snapshot.read_nodes([{"metadata": metadata, "spec": {"providerID": "aws:///us-east-1a/i-1"}}])["i-1"]
+    node = read_nodes([{"metadata": metadata, "spec": {"providerID": "aws:///us-east-1a/i-1"}}])["i-1"]
     assert (node.cordoned_at, node.pinned, node.held_by) == (NOON + HOUR, True, "")
     assert node.failed_drain == (NOON, "1a2b3c4d/300", "Node a cannot be drained.")
 
 
 def test_the_leases_handover():
-    writes = {"web": [steps.Resize(0, 7), steps.SaveState(state.State(share=25))], "old": [steps.SaveState(None)]}
+    writes = {
+        "web": [steps.Resize(0, 7), steps.SaveState(State(MarketHistory(owner_percent=25)))],
+        "old": [steps.SaveState(None)],
+    }
     assert handover.decode(FIRST["handover"]) == handover.decode(handover.encode(writes, NOON + 0.5))
     assert handover.decode(FIRST["handover"]) == (NOON + 0.5, writes)
     for unreadable in ("", "[]", '{"time": 1}', FIRST["handover"].replace("v=1", "v=9")):

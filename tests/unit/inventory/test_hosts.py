@@ -1,6 +1,6 @@
 import pytest
 from ansible_collections.nodetide.autoscale.plugins.module_utils._core.errors import InputError
-from ansible_collections.nodetide.autoscale.plugins.module_utils._inventory.hosts import groups_of, host_filter
+from ansible_collections.nodetide.autoscale.plugins.plugin_utils._inventory import groups_of, host_filter
 
 HOST = {
     "asg_name": "{{ web }}.é",

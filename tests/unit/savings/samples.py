@@ -5,12 +5,12 @@ import random
 
 from ansible_collections.nodetide.autoscale.plugins.filter.spot_page import spot_page
 from ansible_collections.nodetide.autoscale.plugins.module_utils._core.times import moment, stamp
-from ansible_collections.nodetide.autoscale.plugins.module_utils._savings.booking import Rates, book
-from ansible_collections.nodetide.autoscale.plugins.module_utils._savings.encoding import bounded, decode, encode
-from ansible_collections.nodetide.autoscale.plugins.module_utils._savings.ledger import DAY, Ledger, ListPrice
-from ansible_collections.nodetide.autoscale.plugins.module_utils._savings.period import Period
-from ansible_collections.nodetide.autoscale.plugins.module_utils._savings.report import report
-from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.snapshot import Machine
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.model.group import Ec2Instance
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.savings.booking import Rates, book
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.savings.encoding import bounded, decode, encode
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.savings.ledger import DAY, Ledger, ListPrice
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.savings.period import Period
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.savings.report import report
 
 HOUR, ZONE = 3600, "us-east-1a"
 START = int(moment("2026-11-01T00:00:00Z"))
@@ -20,7 +20,7 @@ HOSTILE = ["<script>alert(1)</script>", '"><img src=x onerror=alert(1)>', "=1+1"
 def machine(group="web", market="spot", launched=0, ended=None, kind="m5.large"):
     """Times are seconds from START, here and below."""
     ended_at = None if ended is None else START + ended
-    return Machine(
+    return Ec2Instance(
         "i-0", group, kind, ZONE, market, START + launched, ended is None, ended_at, False, False, None, False
     )
 

@@ -2,8 +2,8 @@ import json
 import re
 
 import pytest
-from ansible_collections.nodetide.autoscale.plugins.module_utils._savings.encoding import bounded, decode, encode
-from ansible_collections.nodetide.autoscale.plugins.module_utils._savings.ledger import (
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.savings.encoding import bounded, decode, encode
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.savings.ledger import (
     DAY,
     MONEY_UNITS,
     Cause,

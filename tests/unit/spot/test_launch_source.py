@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 
 import botocore.session
 import pytest
-from ansible_collections.nodetide.autoscale.plugins.module_utils._spot import launch_source
-from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.snapshot import read_launch
+from ansible_collections.nodetide.autoscale.plugins.module_utils._aws import launch_source
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.observe.instances import read_launch
 from botocore.validate import validate_parameters
 
 TEMPLATE = {"LaunchTemplateId": "lt-1", "LaunchTemplateName": "web", "Version": "3"}
@@ -86,9 +86,11 @@ def test_with_a_choice_of_public_address_the_security_groups_move_to_the_interfa
 
 
 def test_a_copys_name_is_valid_and_differs_for_a_configuration_made_again():
-    name = launch_source.copy_name(CONFIGURATION)
+    name = launch_source.copy_name(CONFIGURATION, "nodetide-")
     assert re.fullmatch(r"[\w().\-/]{3,128}", name)
-    assert name != launch_source.copy_name(CONFIGURATION | {"CreatedTime": datetime(2021, 1, 1, tzinfo=UTC)})
+    assert name != launch_source.copy_name(
+        CONFIGURATION | {"CreatedTime": datetime(2021, 1, 1, tzinfo=UTC)}, "nodetide-"
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 import pytest
-from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.pods import must_leave, read_pod, selects
+from ansible_collections.nodetide.autoscale.plugins.module_utils._scheduling.reader import read_selector
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.observe.pods import must_leave, read_pod
 
 
 def pod(phase="Running", ready="True", **metadata):
@@ -66,8 +67,8 @@ def test_an_opt_out_counts_in_any_case_except_on_the_runner():
     ],
 )
 def test_match_expressions(term, selected):
-    assert selects({"matchExpressions": [term]}, {"app": "web"}) is selected
+    assert read_selector({"matchExpressions": [term]}).matches({"app": "web"}) is selected
 
 
 def test_an_empty_selector_selects_every_pod():
-    assert selects({}, {})
+    assert read_selector({}).matches({})

@@ -1,12 +1,12 @@
 import pytest
 from ansible_collections.nodetide.autoscale.plugins.module_utils._core.errors import InputError
-from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.price_book import parse_given_prices
-from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.pricing import (
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.market.pricing import (
     Prices,
     latest_prices,
     only_price,
     quote,
 )
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.observe.prices import parse_given_prices
 
 PRICES = Prices({"small": 0.1, "big": 0.2}, {("small", "a"): 0.03, ("small", "b"): 0.05, ("big", "a"): 0.22})
 

@@ -15,7 +15,7 @@ from ..._core.errors import InputError, ServiceError
 from ..._core.runner import Outcome, Params, Request
 from ..._core.writing import carry_out
 from ..._kube.client import Kube
-from ..._spot.permissions import runner_policy
+from ..._spot.rights.iam import runner_policy
 from .. import names
 from . import cluster, documents
 from .model import Account, Grant, Scope, Step, Use, recorded_uses

@@ -9,13 +9,13 @@ from ..._autoscaler import tag_keys
 from ..._aws.iam import Json
 from ..._core.errors import InputError
 from ..._core.findings import Finding, FindingKind
-from ..._spot import state
-from ..._spot import tags as spot_tags
-from ..._spot.capacity import lacks_spot
-from ..._spot.eligibility import TEMPLATE_REQUESTS_SPOT, obstacle
-from ..._spot.policy import Policy
-from ..._spot.reasons import Code, Reason
-from ..._spot.snapshot import read_launch
+from ..._spot.market.shortage import lacks_spot
+from ..._spot.model import keys, state_tag
+from ..._spot.model.policy import Policy
+from ..._spot.model.reasons import Code, Reason
+from ..._spot.observe import tags as spot_tags
+from ..._spot.observe.eligibility import TEMPLATE_REQUESTS_SPOT, obstacle
+from ..._spot.observe.instances import read_launch
 from ..common import script
 from .scene import Group, Scene
 
@@ -60,10 +60,10 @@ def check_group(scene: Scene, group: Group) -> Iterator[Finding]:
 
 def _held_by_switch(group: Group) -> bool:
     try:
-        held = state.decode(group.tags.get(spot_tags.STATE, ""))
+        held = state_tag.decode(group.tags.get(keys.STATE, ""))
     except InputError:
         return False
-    return held.no_terminate or held.sheltering
+    return held.suspended.terminate or held.suspended.terminate_for_boot
 
 
 def roomier(size: int) -> int:
@@ -88,7 +88,7 @@ def check_launches(scene: Scene, groups: Sequence[Group], activities: Iterable[J
         else:
             fix = scene.cli.playbook("switch", cluster_name=scene.cluster)
             if spot_tags.read_tags(group.tags, Policy()).policy.wish is None:
-                fix = script(scene.cli.tag_group(group.name, {spot_tags.MARKET: "auto"}), fix)
+                fix = script(scene.cli.tag_group(group.name, {keys.MARKET: "auto"}), fix)
         yield SPOT_SHORTAGE.about(group.subject, cause, fix)
 
 

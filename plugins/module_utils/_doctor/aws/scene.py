@@ -8,9 +8,9 @@ from functools import cached_property
 
 from ..._autoscaler import tag_keys
 from ..._autoscaler.context import names_cluster
+from ..._aws import launch_source
 from ..._aws.groups import RawGroup, clusters_of, tags_of
 from ..._kube.client import Json
-from ..._spot import launch_source
 from ..kubectl import Kubectl
 from .cli import Cli
 

@@ -1,0 +1,57 @@
+"""How the planner steers, grows and shrinks a group, whatever the group is made of."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from typing import Protocol
+
+from ..market.decision import Decision
+from ..model.group import Instance
+from ..model.plan import Draft
+from ..model.state import State
+
+
+class Capacity(Protocol):
+    """One group as one snapshot shows it. A method that takes a draft adds its steps to that."""
+
+    def reconcile(self, stored: State) -> State:
+        """The state, once it is known which of an earlier run's writes landed and what others have changed since."""
+
+    # Steering: which market new instances come from
+
+    def needs_steering(self, decision: Decision) -> bool: ...
+
+    def steer(self, draft: Draft, decision: Decision) -> None: ...
+
+    # Growing and shrinking, within an open batch
+
+    def grow(self, draft: Draft, units: int) -> None: ...
+
+    def give_back(self, draft: Draft, units: int) -> None:
+        """Lowers desired capacity by a part of the surge, and ends no instance."""
+
+    def terminate(self, draft: Draft, instance: Instance) -> None:
+        """Ends a drained instance. Desired capacity goes down with it if the surge covers its weight."""
+
+    def restore_maximum(self, draft: Draft) -> bool:
+        """Whether the owner's maximum size is back."""
+
+    # Keeping AWS from ending nodes by itself, which it does with no drain
+
+    def exposed(self, decision: Decision) -> list[Instance]:
+        """The instances that AWS might end under that decision."""
+
+    def cannot_protect_yet(self, instances: Iterable[Instance]) -> bool: ...
+
+    def protect(self, draft: Draft, instances: Iterable[Instance]) -> None: ...
+
+    def cover_starting(self, draft: Draft, decision: Decision, *, skipped: bool) -> None:
+        """Covers the exposed instances that cannot be protected yet, for no longer than they need it."""
+
+    def uncover(self, draft: Draft) -> None: ...
+
+    def secure(self, draft: Draft, decision: Decision) -> None:
+        """All that an open batch needs."""
+
+    def release(self, draft: Draft, keep: Collection[Instance]) -> None:
+        """Undoes `secure` and `protect`, except for the instances in `keep`."""

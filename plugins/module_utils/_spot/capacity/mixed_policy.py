@@ -1,0 +1,86 @@
+"""The capacity of a single group, which is steered by the on-demand percentage of its mixed instances policy.
+
+AWS replaces running instances to match that percentage, with no drain. So they are protected before it moves.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from ..market.decision import Decision, owners_percent
+from ..model import mix
+from ..model.group import SPOT, Group, Instance, any_starting, units
+from ..model.plan import Draft
+from ..model.state import State
+from ..model.steps import SetOnDemandPercent
+from . import protection, surge
+
+
+@dataclass(frozen=True)
+class MixedPolicy:
+    group: Group
+
+    def reconcile(self, stored: State) -> State:
+        return surge.reconcile(stored, self.group)
+
+    def needs_steering(self, decision: Decision) -> bool:
+        # A launch configuration with a bid is on spot already, but the bid can go stale.
+        drops_bid = not self.group.has_policy and decision.percent != 100 and not decision.blocked_by
+        return decision.percent != self.group.percent or drops_bid
+
+    def steer(self, draft: Draft, decision: Decision) -> None:
+        draft.note_market(owner_percent=owners_percent(self.group, draft.state.market))
+        self.protect(draft, (*self.exposed(decision), *self._of_unknown_market()))
+        draft.do(SetOnDemandPercent(decision.percent))
+        if draft.state.market.parked_percent != decision.percent:
+            draft.note_market(parked_percent=None)
+
+    def grow(self, draft: Draft, units: int) -> None:
+        surge.resize(draft, self.group, units)
+
+    def give_back(self, draft: Draft, units: int) -> None:
+        surge.resize(draft, self.group, -units)
+
+    def terminate(self, draft: Draft, instance: Instance) -> None:
+        surge.terminate(draft, instance)
+
+    def restore_maximum(self, draft: Draft) -> bool:
+        return surge.restore_maximum(draft, self.group)
+
+    def exposed(self, decision: Decision) -> list[Instance]:
+        if not self.group.has_policy and not self.needs_steering(decision):
+            return []
+        return mix.exposed(self.group, decision.percent, self.group.desired)
+
+    def cannot_protect_yet(self, instances: Iterable[Instance]) -> bool:
+        return any_starting((*instances, *self._of_unknown_market()))
+
+    def protect(self, draft: Draft, instances: Iterable[Instance]) -> None:
+        protection.protect(draft, instances)
+
+    def cover_starting(self, draft: Draft, decision: Decision, *, skipped: bool) -> None:
+        group, steering, exposed = self.group, self.needs_steering(decision), self.exposed(decision)
+        # A stale snapshot may have hidden a new spot instance until the percentage had moved.
+        overlooked = group.percent == 100 and any_starting(each for each in exposed if each.market == SPOT)
+        # A group that is short may launch an instance at any moment.
+        launching = units(group.instances) < group.desired or self.cannot_protect_yet(exposed)
+        if (overlooked and not skipped) or (steering and launching):
+            protection.suspend_terminate_for_boot(draft, group)
+        elif draft.state.suspended.terminate_for_boot and not steering and not self.cannot_protect_yet(exposed):
+            self.protect(draft, exposed)
+            self.uncover(draft)
+        protection.let_aws_replace_the_dead(draft, group)
+
+    def uncover(self, draft: Draft) -> None:
+        protection.resume_terminate_after_boot(draft, self.group)
+
+    def secure(self, draft: Draft, decision: Decision) -> None:
+        protection.secure(draft, self.group, mix.exposed(self.group, decision.percent, self.group.desired))
+
+    def release(self, draft: Draft, keep: Collection[Instance]) -> None:
+        protection.release(draft, self.group, keep)
+
+    def _of_unknown_market(self) -> list[Instance]:
+        """EC2 does not list them yet, so any of them may turn out to be exposed."""
+        return [each for each in self.group.instances if each.market is None]

@@ -1,0 +1,74 @@
+"""Scale-in protection and suspended processes, which keep AWS from ending nodes by itself, undrained."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+
+from ..model import mix
+from ..model.group import Group, Instance, ids_of, units
+from ..model.plan import Draft
+from ..model.steps import Protect, Suspend
+
+# The field of Suspensions that records each process.
+_RECORDS = {"AZRebalance": "az_rebalance", "Terminate": "terminate"}
+
+
+def protect(draft: Draft, instances: Iterable[Instance]) -> None:
+    # AWS refuses to protect an instance that is still pending.
+    ids = draft.unprotected(instance for instance in instances if instance.in_service)
+    if ids:
+        draft.do(Protect(ids, on=True))
+
+
+def suspend_terminate_for_boot(draft: Draft, group: Group) -> None:
+    """For instances too new to be protected. It also keeps AWS from replacing a dead one, so it ends when it can."""
+    if "Terminate" not in group.suspended:
+        draft.note_suspended(terminate_for_boot=True)
+        draft.do(Suspend("Terminate", on=True))
+
+
+def resume_terminate_after_boot(draft: Draft, group: Group) -> None:
+    if draft.state.suspended.terminate_for_boot:
+        if "Terminate" in group.suspended and not draft.state.suspended.terminate:
+            draft.do(Suspend("Terminate", on=False))
+        draft.note_suspended(terminate_for_boot=False)
+
+
+def secure(draft: Draft, group: Group, exposed: Collection[Instance]) -> None:
+    if len(group.zones) > 1:
+        if "AZRebalance" not in group.suspended and not mix.zones_uneven(group):
+            draft.note_pacing(zone_rounds_left=mix.zone_rounds(group))
+        _suspend(draft, group, "AZRebalance")
+    protect(draft, group.instances)
+    # AWS launches before it replaces. Instances that nobody asked for may mean that protection does not stop it.
+    beyond = units(group.instances) - group.desired
+    if any(instance.weight <= beyond for instance in exposed):
+        _suspend(draft, group, "Terminate")
+
+
+def release(draft: Draft, group: Group, keep: Collection[Instance]) -> None:
+    kept, members = ids_of(keep), (*group.instances, *group.set_aside)
+    ids = tuple(each.id for each in members if each.protected_by_us and each.id not in kept)
+    if ids:
+        draft.do(Protect(ids, on=False))
+    for process in _RECORDS:
+        _resume(draft, group, process)
+
+
+def let_aws_replace_the_dead(draft: Draft, group: Group) -> None:
+    """While Terminate is suspended, AWS does not replace an instance that has died."""
+    if group.has_dead_member and units(group.instances) < group.desired:
+        _resume(draft, group, "Terminate")
+
+
+def _suspend(draft: Draft, group: Group, process: str) -> None:
+    if process not in group.suspended:
+        draft.note_suspended(**{_RECORDS[process]: True})
+        draft.do(Suspend(process, on=True))
+
+
+def _resume(draft: Draft, group: Group, process: str) -> None:
+    if getattr(draft.state.suspended, _RECORDS[process]):
+        if process in group.suspended:
+            draft.do(Suspend(process, on=False))
+        draft.note_suspended(**{_RECORDS[process]: False})

@@ -1,0 +1,142 @@
+"""Decides where a group's new capacity goes: by the owner's tag, then by capacity, then by price."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from ..._core.times import stamp
+from ..model import mix
+from ..model.group import ON_DEMAND, SPOT, Group
+from ..model.reasons import Code, Reason
+from ..model.situation import Situation
+from ..model.state import MarketHistory, State
+from . import shortage
+
+# A group that left spot over the price returns below this part of the threshold.
+RETURN_BELOW = 0.9
+# How long no batch begins after a new node has failed to become Ready.
+STALL_SECONDS = 30 * shortage.MINUTE
+
+_PAST_FAILURES = {
+    Code.SPOT_SHORTAGE: "AWS could not launch spot.",
+    Code.SPOT_INTERRUPTED: "AWS took spot nodes back soon after launch.",
+}
+
+
+@dataclass(frozen=True)
+class Decision:
+    percent: int  # of on-demand
+    reason: Reason
+    history: MarketHistory  # to be stored once the decision is acted on
+    urgent: bool = False  # a fallback, which waits for nothing
+    keeps_spot: bool = False  # running spot nodes stay while they are the cheaper ones
+    blocked_by: Reason | None = None  # why no node may be replaced by choice
+    postponed: bool = False  # the group stays as it is for now, and `history` is not stored
+    retry_at: float | None = None
+
+
+def owners_percent(group: Group, history: MarketHistory) -> int:
+    """The group's own percentage, unless we have set that."""
+    return history.owner_percent if group.percent == 100 or history.parked_percent is not None else group.percent
+
+
+def without_expired_stall(state: State, now: float) -> State:
+    if state.pacing.stalled and not state.batch and now >= (state.pacing.since or 0) + STALL_SECONDS:
+        return replace(state, pacing=replace(state.pacing, stalled=False))
+    return state
+
+
+def decide(situation: Situation, state: State) -> Decision:
+    group, now, history = situation.group, situation.now, state.market
+    # While we still protect instances, a killed run may have been on its way from one parked percentage to another.
+    if history.parked_percent not in (None, group.percent) and not group.has_our_protection:
+        history = replace(history, parked_percent=None)
+    if situation.skip_reason:
+        return _opted_out(group, history, situation.skip_reason, batch_open=bool(state.batch))
+
+    fault = _launch_trouble(situation, state)
+    failure = shortage.spot_failure(group, state, now)
+    if situation.policy.wish == "on-demand":
+        reason = Reason(Code.OWNER_WISH, "Its tag asks for on-demand.")
+        urgent = group.percent != 100 and failure is not None
+        return Decision(100, reason, replace(history, left_spot_for=None), urgent=urgent, blocked_by=fault)
+
+    if failure:
+        history = shortage.after_failure(history, failure.code, now)
+    until = shortage.holding_until(history, now)
+    by_price = _by_price(situation, history)
+    spot_would_help = fault and not state.pacing.stalled and _on_demand_ran_out(situation, by_price)
+    # Short-lived spot nodes are better than none, so a long hold-off ends when on-demand has run out too.
+    cut_short = spot_would_help and now - (history.failed_at or 0) >= shortage.LONGEST_HOLD
+    if until and history.left_spot_for and not cut_short:
+        cause = failure.message if failure else _PAST_FAILURES[history.left_spot_for]
+        reason = Reason(history.left_spot_for, f"{cause} Spot is tried again after {stamp(until)}.")
+        return Decision(100, reason, history, urgent=True, keeps_spot=True, blocked_by=fault, retry_at=until)
+
+    if fault and not spot_would_help:
+        # A switch that could not bring a single spot node is taken back whole.
+        has_spot = any(instance.market == SPOT for instance in group.instances)
+        begun_in_vain = mix.exposed(group, group.percent, group.desired) and not has_spot
+        return Decision(100 if begun_in_vain else group.percent, fault, history, keeps_spot=True, blocked_by=fault)
+    return by_price
+
+
+def _on_demand_ran_out(situation: Situation, by_price: Decision) -> bool:
+    """Launches fail for lack of on-demand, and by price the group would launch no more of it."""
+    group, launch = situation.group, shortage.launch_fault(situation.group, situation.now)
+    if not launch or not shortage.lacks_on_demand(launch) or by_price.percent == 100:
+        return False
+    return mix.excess(group, by_price.percent, group.desired)[ON_DEMAND] >= 0
+
+
+def _by_price(situation: Situation, history: MarketHistory) -> Decision:
+    group, threshold, percent = situation.group, situation.policy.threshold, situation.quote.percent
+    if percent is None:
+        doubt = situation.quote.doubt or Reason(Code.PRICE_UNKNOWN, "The price is unknown.")
+        return Decision(group.percent, doubt, history, keeps_spot=group.percent == 100, blocked_by=doubt)
+
+    costs = f"Spot costs {percent:.3g}% of on-demand"
+    limit = threshold * RETURN_BELOW if history.left_spot_for == Code.PRICE_HIGH else threshold
+    if percent > limit or percent >= 100:
+        # A group that was never on spot has not left it, and gets no state.
+        cause = Code.PRICE_HIGH if group.percent != 100 else history.left_spot_for
+        wanted = f"it returns at {limit:.3g}%" if cause == Code.PRICE_HIGH and percent <= threshold else None
+        reason = Reason(Code.PRICE_HIGH, f"{costs}; {wanted or f'the threshold is {threshold:g}%'}.")
+        return Decision(100, reason, replace(history, left_spot_for=cause), keeps_spot=True)
+
+    reason = Reason(Code.PRICE_LOW, f"{costs}; the threshold is {threshold:g}%.")
+    if history.trial and mix.exposed(group, owners_percent(group, history), group.desired):
+        reason = Reason(Code.SPOT_TRIAL, f"{costs}. The hold-off is over, so a small batch tries spot.")
+    return Decision(owners_percent(group, history), reason, replace(history, left_spot_for=None))
+
+
+def _launch_trouble(situation: Situation, state: State) -> Reason | None:
+    if state.pacing.stalled:
+        next_try = stamp((state.pacing.since or 0) + STALL_SECONDS)
+        return Reason(
+            Code.NODE_NOT_READY,
+            f"A new node was not Ready for the old one's pods within {situation.policy.ready_timeout:g} s, so the old "
+            "one stays. Check that new instances can join the cluster, and that they get no taint and lack no device "
+            f"that would keep those pods off. The next try is after {next_try}.",
+        )
+    if launch := shortage.launch_fault(situation.group, situation.now):
+        return Reason(
+            Code.LAUNCH_FAILED,
+            f"Launches fail, and not for lack of spot: {launch.failure} Mend that; the switch goes on "
+            f"after a launch has succeeded, or after {stamp(launch.time + shortage.FAULT_MEMORY)}.",
+        )
+    return None
+
+
+def _opted_out(group: Group, history: MarketHistory, reason: Reason, *, batch_open: bool) -> Decision:
+    """Our protection can only go once the percentage matches what runs, or AWS would replace nodes undrained."""
+    percent, owners, parked = group.percent, history.owner_percent, history.parked_percent
+    if not batch_open and group.has_policy and group.has_our_protection:
+        fitting = mix.fitting_percent(group, (percent, owners_percent(group, history), 100))
+        if fitting is not None and fitting != percent:
+            percent, owners = fitting, owners_percent(group, history)
+            parked = parked if fitting in (owners, 100) else fitting
+    if parked == percent:
+        note = f" Its on-demand percentage is {percent} to match the nodes that run; it was {owners}."
+        reason = Reason(reason.code, reason.message + note)
+    return Decision(percent, reason, MarketHistory(owners, parked), keeps_spot=True, blocked_by=reason)

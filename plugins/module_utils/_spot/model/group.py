@@ -1,0 +1,121 @@
+"""A group and its instances. Times are epoch seconds, and capacity is in the group's units."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Final, Literal
+
+from .node import Node
+from .state import State
+
+Market = Literal["spot", "on-demand"]
+SPOT: Final = "spot"
+ON_DEMAND: Final = "on-demand"
+
+Pool = tuple[str, str]  # instance type, zone
+
+
+def market_at(percent: int) -> Market:
+    return ON_DEMAND if percent == 100 else SPOT
+
+
+@dataclass(frozen=True, slots=True)
+class Ec2Instance:
+    """An instance as EC2 lists it, which it does for about an hour after its end."""
+
+    id: str
+    group: str
+    type: str
+    zone: str
+    market: Market
+    launched: float
+    running: bool
+    ended_at: float | None
+    reclaimed: bool
+    protected_by_us: bool
+    noticed_at: float | None
+    at_risk: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Instance:
+    """A member of a group: what Auto Scaling, EC2 and Kubernetes each say of it."""
+
+    id: str
+    type: str
+    zone: str
+    market: Market | None  # None while it is too new for EC2 to list
+    launched: float
+    weight: int = 1
+    in_service: bool = True
+    protected: bool = False  # from scale-in, by anyone
+    protected_by_us: bool = False
+    noticed_at: float | None = None  # when AWS sent its interruption notice
+    at_risk: bool = False  # AWS sent a rebalance recommendation
+    node: Node | None = None
+
+    @property
+    def draining(self) -> bool:
+        return self.node is not None and self.node.cordoned_at is not None
+
+    @property
+    def serving(self) -> bool:
+        node = self.node
+        if node is None or self.noticed_at is not None or not self.in_service:
+            return False
+        return node.ready and not node.unschedulable and not node.claimed_by and node.cordoned_at is None
+
+
+def units(instances: Iterable[Instance]) -> int:
+    return sum(instance.weight for instance in instances)
+
+
+def ids_of(instances: Iterable[Instance]) -> set[str]:
+    return {instance.id for instance in instances}
+
+
+def any_starting(instances: Iterable[Instance]) -> bool:
+    """AWS refuses to protect an instance that is not in service yet."""
+    return any(not instance.in_service for instance in instances)
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    """A scaling activity that brought an instance, or failed to."""
+
+    time: float
+    failure: str = ""
+    market: Market | None = None  # None where EC2 does not list the instance
+
+
+@dataclass(frozen=True, slots=True)
+class Interruption:
+    time: float
+    lifetime: float
+    reclaimed_id: str = ""  # the instance, once AWS itself has ended it
+
+
+@dataclass(frozen=True)
+class Group:
+    name: str
+    desired: int
+    minimum: int
+    maximum: int
+    zones: tuple[str, ...]
+    percent: int  # of on-demand, above the base
+    on_demand_base: int = 0
+    has_policy: bool = True  # a mixed instances policy
+    instances: tuple[Instance, ...] = ()  # those that count towards desired capacity
+    set_aside: tuple[Instance, ...] = ()  # on standby, or being detached
+    suspended: frozenset[str] = frozenset()
+    protects_all: bool = False  # each new instance is protected from scale-in
+    launches: tuple[Launch, ...] = ()
+    interruptions: tuple[Interruption, ...] = ()
+    state: State | None = None
+    has_dead_member: bool = False  # an instance has ended, and the group still counts it
+    rebalanced: int = 0  # instances that were at risk, and ended in the last hour
+
+    @property
+    def has_our_protection(self) -> bool:
+        return any(instance.protected_by_us for instance in self.instances)

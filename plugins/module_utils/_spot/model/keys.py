@@ -1,0 +1,39 @@
+"""Every key that the switch reads or stores, in AWS and in Kubernetes. docs/formats.md describes the values."""
+
+from __future__ import annotations
+
+# The owner's tags on a group
+MARKET = "nodetide/market"
+THRESHOLD = "nodetide/threshold"
+MAX_SIMULTANEOUS = "nodetide/max-simultaneous"
+REPLACE = "nodetide/replace"
+MINION_MARKET = "k8s-minion-manager"
+MINION_MAX_SIMULTANEOUS = "k8s-minion-manager/num-simultaneous-terminations"
+MINION_NOT_TERMINATE = "k8s-minion-manager/not-terminate"
+
+# Our tag on a group
+STATE = "nodetide/state"
+
+# Our tags on an instance
+PROTECTED = "nodetide/protected"
+INTERRUPTION = "nodetide/interruption"
+REBALANCE = "nodetide/rebalance"
+
+# Our tags on a launch template, and on a queue or a rule
+COPIED_FROM = "nodetide/copied-from"
+OWNER = "nodetide/owner"
+
+# Our annotations on a node
+CORDONED = "nodetide/cordoned"
+PINNED = "nodetide/pinned"
+DRAIN_FAILED = "nodetide/drain-failed"
+
+# Others' keys that we set on a node. The annotation is ours beside PINNED, and the label if it has OUR_VALUE.
+NO_SCALE_DOWN = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+NO_BALANCERS = "node.kubernetes.io/exclude-from-external-load-balancers"
+OUR_VALUE = "nodetide"
+
+# Our annotations on the Lease and on the CronJob, and the ledger's key in its ConfigMap
+HANDOVER = "nodetide/handover"
+STATE_NAMESPACE = "nodetide/state-namespace"
+LEDGER = "ledger.json"

@@ -1,0 +1,64 @@
+"""The mix of markets that AWS works towards at a given on-demand percentage, and how a group differs from it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+
+from .group import ON_DEMAND, SPOT, Group, Instance, Market, units
+
+
+def on_demand_target(group: Group, percent: int, size: int) -> int:
+    """AWS rounds in favour of on-demand."""
+    base = min(group.on_demand_base, size)
+    return base - (base - size) * percent // 100
+
+
+def excess(group: Group, percent: int, size: int) -> dict[Market, int]:
+    """The capacity in each market beyond its target."""
+    target = on_demand_target(group, percent, size)
+    return {
+        ON_DEMAND: units(each for each in group.instances if each.market == ON_DEMAND) - target,
+        SPOT: units(each for each in group.instances if each.market == SPOT) - (size - target),
+    }
+
+
+def exposed(group: Group, percent: int, size: int) -> list[Instance]:
+    """Each instance that AWS might pick to remove, undrained, on its way to the target."""
+    beyond = excess(group, percent, size)
+    return [each for each in group.instances if each.market and each.weight <= beyond[each.market]]
+
+
+def overfull(group: Group) -> bool:
+    """Whether AWS would scale in, were the instances not protected."""
+    beyond = units(group.instances) - group.desired
+    return any(instance.weight <= beyond for instance in group.instances)
+
+
+def fitting_percent(group: Group, preferred: Iterable[int]) -> int | None:
+    """A percentage at which AWS has no reason to replace anything."""
+    size = units(group.instances)
+    return next((percent for percent in (*preferred, *range(100)) if not exposed(group, percent, size)), None)
+
+
+def zone_units(group: Group) -> Counter[str]:
+    held = Counter(dict.fromkeys(group.zones, 0))
+    for instance in group.instances:
+        held[instance.zone] += instance.weight
+    return held
+
+
+def zones_uneven(group: Group) -> bool:
+    """Whether AZRebalance would move an instance."""
+    held = zone_units(group).values()
+    return bool(group.instances) and max(held) - min(held) > max(each.weight for each in group.instances)
+
+
+def zone_rounds(group: Group) -> int:
+    """The batches that may be spent on leaving the zones as even as we found them. A zone may have no capacity."""
+    return 2 * len(group.zones)
+
+
+def scale_in_held_back(group: Group) -> bool:
+    """The group has more than it needs, and our protection keeps AWS from removing that."""
+    return group.has_our_protection and overfull(group)

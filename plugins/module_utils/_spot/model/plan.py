@@ -1,0 +1,91 @@
+"""A plan, and the draft in which the planner collects it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from .group import Instance, Market
+from .reasons import Reason
+from .state import Batch, State
+from .steps import Protect, Resize, SaveState, Step, Terminate
+
+Status = Literal["settled", "in_progress", "blocked", "skipped", "failed"]
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How the replacement of nodes stands: under way if it is `waiting`, else blocked by an `obstacle`, else done."""
+
+    waiting: str = ""
+    obstacle: Reason | None = None
+    for_next_run: bool = False  # this run need not stay for it
+    unsafe: bool = False  # AWS may replace an instance that is too new to be protected
+
+
+@dataclass(frozen=True)
+class Plan:
+    market: Market
+    percent: int
+    reason: Reason
+    status: Status
+    progress: Progress
+    steps: tuple[Step, ...] = ()
+    to_replace: tuple[str, ...] = ()
+    retry_at: float | None = None
+
+
+class Draft:
+    """Collects steps. Whatever was noted in the state is saved ahead of the next step: intent before the act."""
+
+    def __init__(self, stored: State | None, state: State) -> None:
+        self.state = state
+        self._stored = stored
+        self._steps: list[Step] = []
+
+    @property
+    def changes_capacity(self) -> bool:
+        """Once it does, the snapshot's counts no longer hold."""
+        return any(isinstance(step, Resize | Terminate) for step in self._steps)
+
+    @property
+    def batch(self) -> Batch:
+        assert self.state.batch, "only an open batch changes capacity"
+        return self.state.batch
+
+    def unprotected(self, instances: Iterable[Instance]) -> tuple[str, ...]:
+        planned = {each for step in self._steps if isinstance(step, Protect) and step.on for each in step.instance_ids}
+        return tuple(each.id for each in instances if not each.protected and each.id not in planned)
+
+    def note(self, **parts: Any) -> None:
+        self.state = replace(self.state, **parts)
+
+    def note_market(self, **changes: Any) -> None:
+        self.note(market=replace(self.state.market, **changes))
+
+    def note_pacing(self, **changes: Any) -> None:
+        self.note(pacing=replace(self.state.pacing, **changes))
+
+    def note_suspended(self, **changes: bool) -> None:
+        self.note(suspended=replace(self.state.suspended, **changes))
+
+    def note_batch(self, **changes: Any) -> None:
+        self.note(batch=replace(self.batch, **changes))
+
+    def do(self, step: Step) -> None:
+        self._save()
+        self._steps.append(step)
+
+    def finish(self, *, keep_tag: bool = True) -> tuple[Step, ...]:
+        blank = self.state == State()
+        if blank and not keep_tag and self._stored:
+            self._steps.append(SaveState(None))
+        elif self._stored or not blank:
+            self._save()
+        return tuple(self._steps)
+
+    def _save(self) -> None:
+        if self.state != self._stored:
+            self._stored = self.state
+            self._steps.append(SaveState(self.state))

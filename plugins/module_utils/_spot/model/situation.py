@@ -1,0 +1,49 @@
+"""All that the planner is given for one group."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from .group import Group, Pool
+from .node import Node, Pod
+from .policy import Policy
+from .reasons import Reason
+
+
+@dataclass(frozen=True)
+class Quote:
+    """`percent` is what spot costs of on-demand in the pool that decides. Where it is None, `doubt` says why."""
+
+    percent: float | None = None
+    doubt: Reason | None = None
+    spot: float | None = None
+    on_demand: float | None = None
+    dear_pools: frozenset[Pool] = frozenset()  # where spot costs as much as on-demand
+
+
+@dataclass(frozen=True)
+class Run:
+    """What only the current run knows."""
+
+    started: float = 0
+    out_of_time: bool = False  # nothing new may start
+    aborting: bool = False  # calls keep failing, so the work is taken back as far as that is safe
+    resident: bool = False  # the runner's pod does not end by itself
+    others_busy: bool = False  # other groups still have work
+    given_up: Mapping[str, Reason] = field(default_factory=dict)  # drains, by instance
+
+
+@dataclass(frozen=True)
+class Situation:
+    """The functions each cost a call, so the planner uses them only for what it is about to change."""
+
+    group: Group
+    policy: Policy
+    quote: Quote
+    now: float
+    run: Run = field(default_factory=Run)
+    skip_reason: Reason | None = None  # why the group is not switched; our own marks are still undone
+    fallback_only: Reason | None = None  # why nothing but a fallback to on-demand may be done
+    pods: Callable[[Node], tuple[Pod, ...]] = lambda node: ()  # those that a drain has to remove
+    blocked_by: Callable[[], Reason | None] = lambda: None  # an instance refresh, or a template that asks for spot

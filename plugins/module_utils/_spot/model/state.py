@@ -1,0 +1,71 @@
+"""What a run leaves for the next, by concern. Capacity is in the group's units."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .reasons import Code
+
+
+@dataclass(frozen=True)
+class MarketHistory:
+    """What the choice of a market has to remember."""
+
+    owner_percent: int = 0  # the on-demand percentage to return to after a fallback
+    parked_percent: int | None = None  # one that we set to match the nodes of a group that opted out
+    left_spot_for: Code | None = None
+    failed_at: float | None = None  # when spot last failed the group
+    hold_off: int = 0  # seconds to stay on on-demand after a shortage
+    churn: int = 0  # times in a row that the group left spot over short-lived nodes
+    trial: bool = False  # the next batch on spot is a small one
+
+
+@dataclass(frozen=True)
+class Pacing:
+    """When the next batch may begin."""
+
+    since: float | None = None  # the start of the open batch or, between batches, of the pause
+    stalled: bool = False  # a new node did not become Ready
+    zone_rounds_left: int = 0  # batches that may still be spent on balancing the zones
+
+
+@dataclass(frozen=True)
+class Suspensions:
+    """The Auto Scaling processes that we suspended, and so must resume."""
+
+    az_rebalance: bool = False
+    terminate: bool = False
+    terminate_for_boot: bool = False  # only until the instances that are starting can be protected
+
+
+@dataclass(frozen=True)
+class Batch:
+    """A replacement of nodes that is under way. Desired capacity is `baseline` plus `surge`."""
+
+    baseline: int  # the autoscaler's or the owner's
+    surge: int = 0  # ours, which we give back
+    slack: int = 0  # capacity that was not serving even before the batch
+    terminating: str = ""  # the instance that we are about to terminate
+    terminating_units: int = 0  # by how much that termination lowers the surge
+
+
+@dataclass(frozen=True)
+class RaisedMaximum:
+    """The group's maximum size moves with our surge. It can stay raised after the batch."""
+
+    owners: int
+    ours: int
+    resizing: int = 0  # by how much we are about to change it
+
+
+@dataclass(frozen=True)
+class State:
+    market: MarketHistory = MarketHistory()
+    pacing: Pacing = Pacing()
+    suspended: Suspensions = Suspensions()
+    batch: Batch | None = None
+    maximum: RaisedMaximum | None = None
+
+    @property
+    def surge(self) -> int:
+        return self.batch.surge if self.batch else 0

@@ -1,0 +1,131 @@
+"""The steps that a plan is made of. `str(step)` is what users read."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .node import FailedDrain, Node, Pod
+from .reasons import Reason
+from .state import State
+
+
+@dataclass(frozen=True)
+class SaveState:
+    state: State | None
+
+    def __str__(self) -> str:
+        return "record the state" if self.state else "remove the state tag"
+
+
+@dataclass(frozen=True)
+class Protect:
+    instance_ids: tuple[str, ...]
+    on: bool
+
+    def __str__(self) -> str:
+        count = f"{len(self.instance_ids)} instance{'s' * (len(self.instance_ids) > 1)}"
+        return f"protect {count} from scale-in" if self.on else f"lift our protection from {count}"
+
+
+@dataclass(frozen=True)
+class Suspend:
+    process: str
+    on: bool
+
+    def __str__(self) -> str:
+        return f"{'suspend' if self.on else 'resume'} {self.process}"
+
+
+@dataclass(frozen=True)
+class SetOnDemandPercent:
+    percent: int
+
+    def __str__(self) -> str:
+        return f"set the on-demand percentage to {self.percent}"
+
+
+@dataclass(frozen=True)
+class Resize:
+    """Moves desired capacity by `change` from what it is now, and sets the maximum in the same call."""
+
+    change: int
+    maximum: int
+
+    def __str__(self) -> str:
+        if not self.change:
+            return f"put the maximum size back to {self.maximum}"
+        return f"ask for {self.change} more capacity" if self.change > 0 else f"give back {-self.change} capacity"
+
+
+@dataclass(frozen=True)
+class Terminate:
+    instance_id: str
+    decrement: int  # by how much desired capacity goes down with it: its weight, or 0
+    node: str = ""  # empty if the instance never joined
+
+    def __str__(self) -> str:
+        return f"terminate {self.instance_id}"
+
+
+@dataclass(frozen=True)
+class Cordon:
+    node: Node
+    on: bool
+
+    def __str__(self) -> str:
+        return f"{'cordon' if self.on else 'uncordon'} {self.node.name}"
+
+
+@dataclass(frozen=True)
+class LeaveBalancers:
+    """Takes the node out of its load balancers until it is uncordoned."""
+
+    node: Node
+
+    def __str__(self) -> str:
+        return f"take {self.node.name} out of load balancers"
+
+
+@dataclass(frozen=True)
+class NoteFailedDrain:
+    node: Node
+    failure: FailedDrain | None
+
+    def __str__(self) -> str:
+        return f"{'note' if self.failure else 'forget'} the failed drain of {self.node.name}"
+
+
+@dataclass(frozen=True)
+class Pin:
+    """Keeps cluster-autoscaler from scaling the node down."""
+
+    node: Node
+    on: bool
+
+    def __str__(self) -> str:
+        return f"{'shield' if self.on else 'stop shielding'} {self.node.name} from scale-down"
+
+
+@dataclass(frozen=True)
+class Evict:
+    node: Node
+    pods: tuple[Pod, ...]
+
+    def __str__(self) -> str:
+        return f"evict {len(self.pods)} pod{'s' * (len(self.pods) > 1)} from {self.node.name}"
+
+
+@dataclass(frozen=True)
+class GiveUp:
+    """Writes nothing: the run is to leave this instance be."""
+
+    instance_id: str
+    reason: Reason
+
+    def __str__(self) -> str:
+        return f"give up on {self.instance_id}"
+
+
+GroupStep = SaveState | Protect | Suspend | SetOnDemandPercent | Resize | Terminate
+NodeStep = Cordon | LeaveBalancers | NoteFailedDrain | Pin | Evict
+Step = GroupStep | NodeStep | GiveUp

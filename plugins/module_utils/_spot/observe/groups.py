@@ -1,0 +1,98 @@
+"""Joins what Auto Scaling, EC2 and Kubernetes say of a group."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from ..._aws.groups import RawGroup
+from ..._aws.launch_source import distribution_of
+from ..model.group import Ec2Instance, Group, Instance, Interruption, Launch
+from ..model.node import Node
+from ..model.state import State
+
+_SET_ASIDE = ("EnteringStandby", "Standby", "Detaching")
+
+
+def counts_as_capacity(member: Mapping[str, Any]) -> bool:
+    return bool(member["LifecycleState"].startswith(("Pending", "InService", "ReplacingRootVolume", "RootVolume")))
+
+
+def percent_of(raw: RawGroup, *, has_bid: bool) -> int:
+    if "MixedInstancesPolicy" in raw:
+        return int(distribution_of(raw).get("OnDemandPercentageAboveBaseCapacity", 100))
+    return 0 if has_bid else 100
+
+
+def read_group(
+    raw: RawGroup,
+    state: State | None,
+    listed: Mapping[str, Ec2Instance],
+    launches: Iterable[Launch],
+    *,
+    has_bid: bool,
+    now: float,
+) -> Group:
+    """`listed` and `launches` are the group's own."""
+    instances, set_aside, has_dead_member = [], [], False
+    for member in raw["Instances"]:
+        ec2 = listed.get(member["InstanceId"])
+        if ec2 and not ec2.running:
+            has_dead_member |= counts_as_capacity(member)
+            continue  # the group notices a minute or two later
+        instance = _read_instance(member, ec2, now)
+        if counts_as_capacity(member):
+            instances.append(instance)
+        elif member["LifecycleState"] in _SET_ASIDE:
+            set_aside.append(instance)
+
+    interrupted = [(each, each.noticed_at or (each.reclaimed and each.ended_at)) for each in listed.values()]
+    return Group(
+        name=raw["AutoScalingGroupName"],
+        desired=raw["DesiredCapacity"],
+        minimum=raw["MinSize"],
+        maximum=raw["MaxSize"],
+        zones=tuple(sorted(raw["AvailabilityZones"])),
+        percent=percent_of(raw, has_bid=has_bid),
+        on_demand_base=distribution_of(raw).get("OnDemandBaseCapacity", 0),
+        has_policy="MixedInstancesPolicy" in raw,
+        instances=tuple(instances),
+        set_aside=tuple(set_aside),
+        suspended=frozenset(each["ProcessName"] for each in raw.get("SuspendedProcesses", ())),
+        protects_all=raw.get("NewInstancesProtectedFromScaleIn", False),
+        launches=tuple(launches),
+        interruptions=tuple(
+            Interruption(time, time - each.launched, each.id if each.reclaimed else "")
+            for each, time in interrupted
+            if time
+        ),
+        state=state,
+        has_dead_member=has_dead_member,
+        rebalanced=sum(each.at_risk and now - (each.ended_at or 0) < 3600 for each in listed.values()),
+    )
+
+
+def with_nodes(group: Group, nodes: Mapping[str, Node]) -> Group:
+    """`nodes` are by instance id."""
+
+    def joined(instances: tuple[Instance, ...]) -> tuple[Instance, ...]:
+        return tuple(replace(each, node=nodes[each.id]) if each.id in nodes else each for each in instances)
+
+    return replace(group, instances=joined(group.instances), set_aside=joined(group.set_aside))
+
+
+def _read_instance(member: Mapping[str, Any], ec2: Ec2Instance | None, now: float) -> Instance:
+    return Instance(
+        id=member["InstanceId"],
+        type=member.get("InstanceType") or (ec2.type if ec2 else ""),
+        zone=member["AvailabilityZone"],
+        market=ec2.market if ec2 else None,
+        launched=ec2.launched if ec2 else now,
+        weight=int(member.get("WeightedCapacity") or 1),
+        in_service=member["LifecycleState"] == "InService",
+        protected=member.get("ProtectedFromScaleIn", False),
+        protected_by_us=bool(ec2 and ec2.protected_by_us),
+        noticed_at=ec2.noticed_at if ec2 else None,
+        at_risk=bool(ec2 and ec2.at_risk),
+    )

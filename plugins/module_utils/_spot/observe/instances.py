@@ -1,0 +1,51 @@
+"""Reads what EC2 says of an instance, and Auto Scaling of a launch."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ..._aws.fleet import GROUP_TAG
+from ..._aws.groups import tags_of
+from ..._core.times import moment_or
+from ..model import keys
+from ..model.group import ON_DEMAND, SPOT, Ec2Instance, Launch
+
+# An instance that dies as it starts, of a KMS key or a volume quota, leaves a cancelled activity and no failed one.
+_DIED_AT_LAUNCH = re.compile(r"Termination Reason: Client\.(?!UserInitiated|InstanceInitiated)")
+_ENDED_AT = re.compile(r"\((\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d) GMT\)")
+
+
+def read_ec2_instance(raw: Mapping[str, Any]) -> Ec2Instance:
+    marks = tags_of(raw)
+    ended = _ENDED_AT.search(raw.get("StateTransitionReason", ""))
+    running = raw["State"]["Name"] in ("pending", "running")
+    return Ec2Instance(
+        id=raw["InstanceId"],
+        group=marks.get(GROUP_TAG, ""),
+        type=raw["InstanceType"],
+        zone=raw["Placement"]["AvailabilityZone"],
+        market=SPOT if raw.get("InstanceLifecycle") == "spot" else ON_DEMAND,
+        launched=raw["LaunchTime"].timestamp(),
+        running=running,
+        ended_at=moment_or(f"{ended[1]}T{ended[2]}Z", 0) if ended and not running else None,
+        reclaimed=raw.get("StateReason", {}).get("Code") == "Server.SpotInstanceTermination",
+        protected_by_us=keys.PROTECTED in marks,
+        noticed_at=moment_or(marks.get(keys.INTERRUPTION), 0) or None,
+        at_risk=keys.REBALANCE in marks,
+    )
+
+
+def read_launch(activity: Mapping[str, Any], listed: Mapping[str, Ec2Instance]) -> Launch | None:
+    description = activity.get("Description", "")
+    if not description.startswith("Launching a new EC2 instance"):
+        return None
+    time = activity["StartTime"].timestamp()
+    said = activity.get("StatusMessage") or description
+    if activity["StatusCode"] == "Failed" or (activity["StatusCode"] == "Cancelled" and _DIED_AT_LAUNCH.search(said)):
+        return Launch(time, failure=said)
+    launched = re.search(r"\bi-[0-9a-f]+", description)
+    if not launched or activity["StatusCode"] == "Cancelled":
+        return None
+    return Launch(time, market=listed[launched[0]].market if launched[0] in listed else None)

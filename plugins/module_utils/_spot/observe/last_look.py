@@ -1,0 +1,44 @@
+"""What a write to a group rests on. AWS has no conditional write, so this is read again just before one."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..._aws.client import Aws
+from ..._aws.groups import RawGroup, describe_groups, tags_of
+from ..._aws.launch_source import LaunchSource
+from ..model import keys
+from .groups import counts_as_capacity
+
+
+@dataclass(frozen=True)
+class Description:
+    """By Auto Scaling's word alone, which can differ from EC2's for some seconds. The sets hold instance ids."""
+
+    desired: int
+    maximum: int
+    members: frozenset[str]
+    counted: frozenset[str]  # towards desired capacity
+    in_service: frozenset[str]
+    protected: frozenset[str]
+    state_tag: str | None
+    launch_source: LaunchSource
+
+
+def read_description(raw: RawGroup, launch_source: LaunchSource) -> Description:
+    members = {each["InstanceId"]: each for each in raw["Instances"]}
+    return Description(
+        desired=raw["DesiredCapacity"],
+        maximum=raw["MaxSize"],
+        members=frozenset(members),
+        counted=frozenset(name for name, each in members.items() if counts_as_capacity(each)),
+        in_service=frozenset(name for name, each in members.items() if each["LifecycleState"] == "InService"),
+        protected=frozenset(name for name, each in members.items() if each.get("ProtectedFromScaleIn")),
+        state_tag=tags_of(raw).get(keys.STATE),
+        launch_source=launch_source,
+    )
+
+
+def last_look(aws: Aws, name: str) -> Description | None:
+    raw = next(describe_groups(aws, AutoScalingGroupNames=[name]), None)
+    return read_description(raw, LaunchSource.of(raw)) if raw else None

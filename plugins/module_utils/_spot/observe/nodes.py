@@ -1,0 +1,67 @@
+"""Reads Kubernetes' nodes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from ..._core.times import moment_or
+from ..._core.values import word
+from ..._kube.client import Json
+from ..._kube.provider_id import provider_id
+from ..._scheduling.reader import read_taints
+from ..model.keys import CORDONED, DRAIN_FAILED, NO_BALANCERS, NO_SCALE_DOWN, PINNED
+from ..model.node import FailedDrain, Node
+from .pods import devices_in
+
+_HOLDS = (NO_SCALE_DOWN, "karpenter.sh/do-not-disrupt")
+_CLAIMS = ("ToBeDeletedByClusterAutoscaler", "kops.k8s.io/scheduled-for-update")
+# A node with such a taint reports Ready, and yet takes no pods.
+_STARTUP_TAINTS = re.compile(
+    r"node\.kubernetes\.io/not-ready|.*/uninitialized|.*/agent-not-ready|(startup|ignore)-taint\..*"
+)
+
+
+def read_nodes(nodes: Iterable[Json]) -> dict[str, Node]:
+    """By instance id."""
+    by_instance: dict[str, Node] = {}
+    for raw in nodes:
+        cloud, _, instance_id = provider_id(raw)
+        if cloud == "aws":
+            node = _read_node(raw)
+            if node.ready or instance_id not in by_instance:  # an instance that registered again leaves a dead node
+                by_instance[instance_id] = node
+    return by_instance
+
+
+def _read_node(raw: Json) -> Node:
+    annotations = raw["metadata"].get("annotations", {})
+    taints = read_taints(raw["spec"].get("taints"))
+    status = raw.get("status", {})
+    conditions = {each["type"]: each["status"] for each in status.get("conditions", ())}
+    pinned = PINNED in annotations
+    holds = [key for key in _HOLDS if word(annotations.get(key)) == "true" and not (pinned and key == NO_SCALE_DOWN)]
+    return Node(
+        name=raw["metadata"]["name"],
+        ready=conditions.get("Ready") == "True"
+        and conditions.get("NetworkUnavailable") != "True"
+        and not any(_STARTUP_TAINTS.fullmatch(taint.key) for taint in taints),
+        unschedulable=raw["spec"].get("unschedulable", False),
+        cordoned_at=moment_or(annotations[CORDONED], 0) if CORDONED in annotations else None,
+        pinned=pinned,
+        held_by=next(iter(holds), ""),
+        claimed_by=next((taint.key for taint in taints if taint.key in _CLAIMS), ""),
+        taints=tuple(taint for taint in taints if taint.effect != "PreferNoSchedule"),
+        devices=devices_in(status.get("allocatable", {})),
+        has_volumes=bool(status.get("volumesAttached")),
+        balancer_label=raw["metadata"].get("labels", {}).get(NO_BALANCERS),
+        failed_drain=_read_failed_drain(annotations.get(DRAIN_FAILED, "")),
+        version=raw["metadata"]["resourceVersion"],
+    )
+
+
+def _read_failed_drain(text: str) -> FailedDrain | None:
+    match text.split(maxsplit=2):
+        case [time, digest, cause]:
+            return FailedDrain(moment_or(time, 0), digest, cause)
+    return None

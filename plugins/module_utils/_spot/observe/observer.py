@@ -1,0 +1,205 @@
+"""Looks at a cluster's groups in AWS. The number of calls grows with pages and instance types, not with groups."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from ..._aws import fleet, launch_source, templates
+from ..._aws.client import Aws
+from ..._aws.groups import RawGroup, cluster_groups, tags_of
+from ..._aws.launch_source import Raw
+from ..._core.clock import Clock
+from ..._core.errors import InputError
+from ..market import pricing, shortage
+from ..model import keys, state_tag
+from ..model.group import SPOT, Ec2Instance, Group, Launch
+from ..model.policy import Policy
+from ..model.reasons import Code, Reason
+from ..model.situation import Quote
+from . import eligibility, tags
+from .groups import read_group
+from .instances import read_ec2_instance, read_launch
+from .last_look import Description, read_description
+from .notices import Notice
+from .prices import fetch_prices
+
+# Twice the memory of a shortage, for a group that is still short and whose retries AWS has slowed down.
+_ACTIVITY_WINDOW = 2 * shortage.SHORTAGE_MEMORY
+_PRICES_KEEP, _DOUBTS_KEEP = 600, 60
+_TAG_LAG = 300
+_NOT_TAGGED = Reason(Code.NOT_TAGGED, f"It is left alone. Tag it {keys.MARKET}=auto to have it switched.")
+
+
+@dataclass(frozen=True)
+class Observation:
+    """One group as AWS described it, with its tags understood."""
+
+    group: Group  # with no nodes
+    description: Description
+    policy: Policy
+    quote: Quote
+    warnings: tuple[str, ...]
+    skip_reason: Reason | None
+    fault: Reason | None  # a tag that cannot be understood
+
+    @property
+    def name(self) -> str:
+        return self.group.name
+
+
+@dataclass(frozen=True)
+class Census:
+    """All that EC2 listed for the cluster's groups at one time."""
+
+    time: float
+    machines: Sequence[Ec2Instance]
+
+
+class Observer:
+    def __init__(
+        self, aws: Aws, cluster: str, defaults: Policy, given_prices: Mapping[str, float], clock: Clock
+    ) -> None:
+        self._clock = clock
+        self._aws, self._cluster, self._defaults, self._given_prices = aws, cluster, defaults, given_prices
+        self._configurations: dict[str, Raw] = {}
+        self._templates: dict[str, Raw] = {}
+        self._plain_templates: dict[str, Raw] = {}  # of the groups with no mixed instances policy
+        self.prices = pricing.Prices()
+        self._priced: set[str] = set()
+        self._priced_at = 0.0
+        self.census = Census(0, ())
+        self._notices: list[Notice] = []
+
+    def look(self) -> list[Observation]:
+        raws = {raw["AutoScalingGroupName"]: raw for raw in cluster_groups(self._aws, self._cluster)}
+        self._plain_templates = {name: raw["LaunchTemplate"] for name, raw in raws.items() if "LaunchTemplate" in raw}
+        readings = {name: tags.read_tags(tags_of(raw), self._defaults) for name, raw in raws.items()}
+        served = [raw for name, raw in raws.items() if readings[name].policy.wish and not eligibility.obstacle(raw)]
+        self._fetch_configurations(list(raws.values()))
+        types = {raw["AutoScalingGroupName"]: self._types(raw) for raw in served}
+        running = {member["InstanceType"] for raw in served for member in raw["Instances"] if "InstanceType" in member}
+
+        now = self._clock.time()
+        since = now - _ACTIVITY_WINDOW
+        with ThreadPoolExecutor(2) as pool:
+            listing = pool.submit(self._machines, list(raws))
+            history = pool.submit(list, fleet.activities_since(self._aws, since) if served else ())
+            self._fetch_prices(running.union(*types.values()))
+        machines, launches = listing.result(), defaultdict(list)
+        self.census = Census(now, [machine for group in machines.values() for machine in group.values()])
+        for activity in history.result():
+            name = activity["AutoScalingGroupName"]
+            if launch := read_launch(activity, machines.get(name, {})):
+                launches[name].append(launch)
+        return [
+            self._observation(raw, readings[name], machines.get(name, {}), launches.get(name, []), types.get(name))
+            for name, raw in raws.items()
+        ]
+
+    def remember(self, notices: Iterable[Notice]) -> None:
+        """EC2 can take seconds to list a new tag, and a notice cannot wait for that."""
+        self._notices = [*(each for each in self._notices if self._clock.time() - each.time < _TAG_LAG), *notices]
+
+    def blocked_by(self, observation: Observation) -> Reason | None:
+        """An instance refresh, or a template that asks for spot. Each costs a call for the one group."""
+        if refresh := fleet.refresh_under_way(self._aws, observation.name):
+            message = f"The instance refresh {refresh} is under way. We wait until it is done."
+            if observation.group.has_our_protection:
+                message += " It can only replace the instances that we protect with ScaleInProtectedInstances=Refresh."
+            return Reason(Code.ROLLING_UPDATE, message)
+        template = self._plain_templates.get(observation.name)
+        return eligibility.TEMPLATE_REQUESTS_SPOT if template and self._requests_spot(template) else None
+
+    def _observation(
+        self,
+        raw: RawGroup,
+        reading: tags.TagReading,
+        machines: Mapping[str, Ec2Instance],
+        launches: Sequence[Launch],
+        types: Sequence[str] | None,
+    ) -> Observation:
+        skip_reason = eligibility.obstacle(raw) if reading.policy.wish else _NOT_TAGGED
+        fault = Reason(Code.INVALID_TAG, reading.error) if reading.error and not skip_reason else None
+        stored, text = None, tags_of(raw).get(keys.STATE)
+        try:
+            stored = None if text is None else state_tag.decode(text)
+        except InputError as error:
+            fault = Reason(Code.INVALID_STATE, str(error))
+        seen_on_spot = any(each.market == SPOT and each.running for each in machines.values())
+        seen_on_spot = seen_on_spot or any(shortage.lacks_spot(launch) for launch in launches)
+        if not skip_reason and seen_on_spot and "LaunchTemplate" in raw and self._requests_spot(raw["LaunchTemplate"]):
+            skip_reason = eligibility.TEMPLATE_REQUESTS_SPOT
+
+        warnings = reading.warnings
+        if raw.get("CapacityRebalance") and not skip_reason and reading.policy.wish == "auto":
+            warnings += ("Capacity Rebalancing is on, and AWS replaces spot nodes for it with no drain. Turn it off.",)
+        quote = Quote()
+        if types is not None:
+            strategy = launch_source.spot_strategy(raw)
+            quote = pricing.quote(types, raw["AvailabilityZones"], strategy, self.prices)
+        configuration = self._configurations.get(raw.get("LaunchConfigurationName", ""))
+        has_bid = bool(configuration and configuration.get("SpotPrice"))
+        group = read_group(raw, stored, machines, launches, has_bid=has_bid, now=self._clock.time())
+        description = read_description(raw, launch_source.LaunchSource.of(raw, configuration))
+        return Observation(group, description, reading.policy, quote, warnings, skip_reason, fault)
+
+    def _requests_spot(self, template: Raw) -> bool:
+        return bool(self._template(template).get("InstanceMarketOptions", {}).get("MarketType") == "spot")
+
+    def _machines(self, names: Sequence[str]) -> dict[str, dict[str, Ec2Instance]]:
+        by_group: dict[str, dict[str, Ec2Instance]] = defaultdict(dict)
+        for machine in map(read_ec2_instance, fleet.instances_of(self._aws, names)):
+            by_group[machine.group][machine.id] = self._with_notices(machine)
+        return by_group
+
+    def _with_notices(self, machine: Ec2Instance) -> Ec2Instance:
+        for notice in self._notices:
+            if notice.instance_id == machine.id and notice.tag == keys.REBALANCE:
+                machine = replace(machine, at_risk=True)
+            elif notice.instance_id == machine.id:
+                machine = replace(machine, noticed_at=machine.noticed_at or notice.time)
+        return machine
+
+    def _fetch_configurations(self, raws: Sequence[RawGroup]) -> None:
+        names = {raw["LaunchConfigurationName"] for raw in raws if raw.get("LaunchConfigurationName")}
+        for each in templates.launch_configurations(self._aws, sorted(names - self._configurations.keys())):
+            self._configurations[each["LaunchConfigurationName"]] = each
+
+    def _fetch_prices(self, types: set[str]) -> None:
+        keeps = _DOUBTS_KEEP if self.prices.doubts else _PRICES_KEEP
+        if not types <= self._priced or self._clock.monotonic() - self._priced_at > keeps:
+            self.prices = fetch_prices(self._aws, types, self._given_prices)
+            self._priced, self._priced_at = types, self._clock.monotonic()
+            self._templates.clear()
+
+    def _types(self, raw: RawGroup) -> list[str]:
+        """A template is only read for a group whose type shows nowhere else."""
+        configuration = self._configurations.get(raw.get("LaunchConfigurationName", ""))
+        if configuration:
+            return [configuration["InstanceType"]]
+        running = sorted({member["InstanceType"] for member in raw["Instances"] if "InstanceType" in member})
+        if known := launch_source.override_types(raw) or running:
+            return known
+        template = launch_source.template_of(raw)
+        if not template:
+            return []
+        version = template.get("Version", "$Default")
+        if version.startswith("$"):
+            kind = self._current_types.get((template.get("LaunchTemplateId", ""), version))
+        else:
+            kind = self._template(template).get("InstanceType")
+        return [kind] if kind else []
+
+    @cached_property
+    def _current_types(self) -> dict[tuple[str, str], str]:
+        return templates.current_types(self._aws)
+
+    def _template(self, specification: Raw) -> Raw:
+        key = str(templates.reference(specification))
+        if key not in self._templates:
+            self._templates[key] = templates.template_data(self._aws, specification)
+        return self._templates[key]

@@ -1,0 +1,53 @@
+"""Plans for a run that cannot see the nodes, lacks the Lease or cannot trust a tag: a fallback, and nothing else."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..capacity.interface import Capacity
+from ..market.decision import Decision
+from ..model import mix
+from ..model.group import any_starting
+from ..model.plan import Draft, Plan, Progress
+from ..model.reasons import Code, Reason
+from ..model.situation import Situation
+from ..model.state import State
+from . import candidates
+from .status import STARTING, summed_up
+
+# Someone else acts on the group, or we cannot tell what an earlier run left: not even a fallback is ours to make.
+_HANDS_OFF = (Code.LEASE_HELD, Code.MINION_MANAGER_RUNNING, Code.INVALID_STATE)
+
+
+def plan_fallback_only(
+    situation: Situation, cause: Reason, capacity: Capacity, decision: Decision, state: State, full: Plan
+) -> Plan:
+    """`full` is the plan that would be made without `cause`. It stands if it has nothing to do."""
+    group = situation.group
+    at_rest = full.status != "in_progress" and not full.to_replace and not state.batch
+    bad_tag = cause.code in (Code.INVALID_TAG, Code.INVALID_STATE)
+    if at_rest and not bad_tag and not candidates.must_scale_in(situation, decision):
+        return full
+
+    draft, exposed = Draft(group.state, group.state or State()), []
+    unreachable = cause.code == Code.KUBERNETES_UNREACHABLE and not situation.skip_reason
+    if decision.urgent and cause.code not in _HANDS_OFF:
+        exposed, steers = capacity.exposed(decision), capacity.needs_steering(decision)
+        # Terminate is not suspended without the Lease: a live run could overwrite the record, and it would stay.
+        if steers and capacity.cannot_protect_yet(exposed):
+            waits = summed_up(situation, decision, Progress(STARTING, cause, unsafe=True), ())
+            return replace(waits, to_replace=full.to_replace)
+        # Without the Lease, an open batch may be a live run's. Its count must not be overwritten.
+        if not state.batch:
+            draft.state = state
+        if steers:
+            capacity.steer(draft, decision)
+    elif unreachable and group.state:
+        # Some of these may have been starting when an earlier run fell back.
+        exposed = mix.exposed(group, group.percent, group.desired)
+    capacity.protect(draft, exposed)
+    unsafe = any_starting(exposed)
+    if unreachable and not capacity.cannot_protect_yet(exposed):
+        capacity.uncover(draft)
+    progress = Progress(STARTING if unsafe else "", cause, unsafe=unsafe)
+    return replace(summed_up(situation, decision, progress, draft.finish()), to_replace=full.to_replace)

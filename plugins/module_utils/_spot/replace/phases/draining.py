@@ -1,0 +1,42 @@
+"""We have cordoned nodes: evicts their pods, and terminates those that are empty."""
+
+from __future__ import annotations
+
+from ...model.group import ids_of
+from ...model.plan import Progress
+from ...model.reasons import Code
+from ...model.steps import Cordon
+from .. import drain
+from ..replacement import Replacement
+
+
+def drain_and_terminate(work: Replacement) -> Progress:
+    progress = _advance_drains(work)
+    if work.draft.changes_capacity or work.headroom.spare <= 0 or work.run.out_of_time:
+        return progress
+    # More of the batch's successors have become Ready since the first cordon.
+    more = work.ready_to_go()
+    if not work.unschedulable(more):
+        work.start_draining(more)
+    return progress
+
+
+def _advance_drains(work: Replacement) -> Progress:
+    draft, headroom, blocked_by = work.draft, work.headroom, work.decision.blocked_by
+    # A price that has become unknown stops the next batch, but is no reason to turn this one round.
+    rolling_back = blocked_by and blocked_by.code != Code.PRICE_UNKNOWN
+    still_leaving = ids_of(work.choose_unneeded().chosen if rolling_back else headroom.draining)
+    spare, progress = headroom.spare, Progress("Terminating what has been drained.")
+    for instance in headroom.draining:
+        node = instance.node
+        assert node
+        never_ready = draft.state.pacing.stalled and not node.ready and headroom.is_new(instance)
+        may_go = never_ready or (spare >= 0 and instance.id in still_leaving)
+        if work.run.aborting or not may_go:
+            draft.do(Cordon(node, on=False))
+            spare += instance.weight * node.ready
+        elif waiting := drain.carry_on(draft, work.situation, instance, node):
+            progress = waiting
+        elif not work.terminate(instance):
+            break
+    return progress

@@ -1,0 +1,51 @@
+"""We have added capacity, and no node can make way for it: removes as much again, with a drain."""
+
+from __future__ import annotations
+
+from ...model import mix
+from ...model.plan import Progress
+from ...model.reasons import Code, Reason
+from ..replacement import GIVING_BACK, OUT_OF_TIME, Replacement
+
+_STAYS = Reason(Code.NODE_NOT_READY, "The extra node stays, since the group would have less Ready without it.")
+
+
+def roll_back(work: Replacement) -> Progress:
+    return give_surge_back(work, work.next_batch.obstacle)
+
+
+def give_surge_back(work: Replacement, obstacle: Reason | None) -> Progress:
+    """First what was never launched, then what never joined, then a running node."""
+    headroom = work.headroom
+    if work.give_back_unfilled():
+        return GIVING_BACK
+    if work.run.out_of_time:
+        return OUT_OF_TIME
+    if headroom.arriving and not work.draft.state.pacing.stalled:
+        return work.wait_for_capacity()  # until a node has joined, we cannot know that no pod is on its way there
+    for instance in sorted(headroom.arriving, key=lambda instance: -instance.launched):
+        if instance.node is None:
+            work.terminate(instance)
+            return Progress("Removing the instance that did not join.")
+        if not instance.node.unschedulable and instance.id not in work.run.given_up:
+            return work.start_draining([instance])
+    return _remove_a_running_node(work, obstacle)
+
+
+def _remove_a_running_node(work: Replacement, obstacle: Reason | None) -> Progress:
+    group, headroom, draft = work.group, work.headroom, work.draft
+    by_zone, newest = mix.zone_units(group), max(group.instances, key=lambda each: each.launched)
+    if mix.zones_uneven(group) and by_zone[newest.zone] == max(by_zone.values()):
+        draft.note_pacing(zone_rounds_left=0)  # AWS cannot launch in the emptier zones
+    unneeded = work.choose_unneeded()
+    if cause := work.unschedulable([each for each in unneeded.chosen if not headroom.is_new(each)]):
+        return work.wait_for_capacity(cause)
+    if unneeded.chosen:
+        return work.start_draining(unneeded.chosen)
+    if unneeded.waiting:
+        return Progress(unneeded.waiting)
+    if headroom.spare > 0 and not unneeded.obstacle:
+        # Each instance weighs more than there is to spare, so AWS has nothing to remove either.
+        work.capacity.give_back(draft, min(draft.batch.surge, headroom.spare))
+        return GIVING_BACK
+    return Progress(obstacle=obstacle or unneeded.obstacle or _STAYS)

@@ -1,0 +1,88 @@
+"""All that the switch and the watch need from IAM. The docs and the module that grants it come from here."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..._core.errors import InputError
+from ..model.keys import COPIED_FROM, INTERRUPTION, PROTECTED, REBALANCE
+from ..model.names import queue_name
+
+_READS = [
+    "autoscaling:DescribeAutoScalingGroups",
+    "autoscaling:DescribeInstanceRefreshes",
+    "autoscaling:DescribeLaunchConfigurations",
+    "autoscaling:DescribeScalingActivities",
+    "ec2:DescribeInstances",
+    "ec2:DescribeLaunchTemplateVersions",
+    "ec2:DescribeSpotPriceHistory",
+    "pricing:GetProducts",
+]
+_GROUP_WRITES = [
+    "autoscaling:CreateOrUpdateTags",
+    "autoscaling:DeleteTags",
+    "autoscaling:ResumeProcesses",
+    "autoscaling:SetInstanceProtection",
+    "autoscaling:SuspendProcesses",
+    "autoscaling:TerminateInstanceInAutoScalingGroup",
+    "autoscaling:UpdateAutoScalingGroup",
+]
+
+
+def runner_policy(cluster: str, partition: str, node_roles: tuple[str, ...] = ("*",)) -> dict[str, Any]:
+    """`node_roles` are the names of the roles in the groups' instance profiles."""
+    if any(sign in cluster for sign in "*?$"):
+        raise InputError(f"cluster_name is {cluster!r}. IAM reads *, ? and $ as patterns: use a name without them.")
+    memberships = {
+        "ByName": {"StringEquals": {"aws:ResourceTag/KubernetesCluster": cluster}},
+        "ByClusterTag": {"Null": {f"aws:ResourceTag/kubernetes.io/cluster/{cluster}": "false"}},
+        "ByAutoscalerTag": {"Null": {f"aws:ResourceTag/k8s.io/cluster-autoscaler/{cluster}": "false"}},
+    }
+    under_a_path = [f"*/{role}" for role in node_roles if role != "*"]
+    templates = f"arn:{partition}:ec2:*:*:launch-template/*"
+    statements = [
+        _allow("Read", _READS, "*"),
+        *(_allow(f"SwitchGroups{way}", _GROUP_WRITES, "*", condition) for way, condition in memberships.items()),
+        _allow(
+            "MarkInstances",
+            ["ec2:CreateTags", "ec2:DeleteTags"],
+            f"arn:{partition}:ec2:*:*:instance/*",
+            {
+                "ForAllValues:StringEquals": {"aws:TagKeys": [PROTECTED, INTERRUPTION, REBALANCE]},
+                # With no key named, DeleteTags would remove them all.
+                "Null": {"aws:TagKeys": "false"},
+            },
+        ),
+        _allow(
+            "CopyLaunchConfigurations",
+            ["ec2:CreateLaunchTemplate"],
+            templates,
+            {"Null": {f"aws:RequestTag/{COPIED_FROM}": "false"}},
+        ),
+        # Auto Scaling tries a template with a dry run in the caller's name before it accepts it.
+        _allow(
+            "TagOnCreate",
+            ["ec2:CreateTags"],
+            "*",
+            {"StringEquals": {"ec2:CreateAction": ["CreateLaunchTemplate", "RunInstances"]}},
+        ),
+        _allow("UseLaunchTemplates", ["ec2:RunInstances"], "*", {"ArnLike": {"ec2:LaunchTemplate": templates}}),
+        _allow("ResolveImages", ["ssm:GetParameters"], f"arn:{partition}:ssm:*::parameter/aws/service/*"),
+        _allow(
+            "PassNodeRoles",
+            ["iam:PassRole"],
+            [f"arn:{partition}:iam::*:role/{role}" for role in (*node_roles, *under_a_path)],
+            {"StringLike": {"iam:PassedToService": "ec2.amazonaws.com*"}},
+        ),
+        _allow(
+            "ReadNotices",
+            ["sqs:DeleteMessage", "sqs:GetQueueUrl", "sqs:ReceiveMessage"],
+            f"arn:{partition}:sqs:*:*:{queue_name(cluster)}",
+        ),
+    ]
+    return {"Version": "2012-10-17", "Statement": statements}
+
+
+def _allow(name: str, actions: list[str], resource: str | list[str], condition: object | None = None) -> dict[str, Any]:
+    statement = {"Sid": name, "Effect": "Allow", "Action": actions, "Resource": resource}
+    return {**statement, "Condition": condition} if condition else statement

@@ -1,0 +1,177 @@
+"""Carries out one plan's steps, in order.
+
+A plan can be minutes old by the time a step is reached, since each call before it may have been throttled. So a step
+that could do harm has a last look first, and is dropped if what it rests on has changed.
+"""
+
+from __future__ import annotations
+
+from typing import assert_never
+
+from ..._aws import fleet
+from ..._aws.client import Aws
+from ..._aws.groups import delete_group_tags, set_group_tags
+from ..._core.clock import Clock
+from ..._core.errors import ServiceError
+from ..._core.times import stamp
+from ..._kube import nodes as node_api
+from ..._kube.client import Json
+from ..model import keys, state_tag, steps
+from ..model.names import COPY_PREFIX
+from ..model.node import Node
+from ..observe.cluster import Cluster
+from ..observe.last_look import Description, last_look
+from ..observe.observer import Observation
+
+
+class OvertakenError(Exception):
+    """The group has changed since the plan was made, and the step was not carried out."""
+
+
+class Applier:
+    """`cluster` is None for a run that cannot use Kubernetes, and so cannot be sure of the Lease either."""
+
+    def __init__(self, aws: Aws, cluster: Cluster | None, observation: Observation, clock: Clock) -> None:
+        self._aws, self._maybe_cluster, self._clock = aws, cluster, clock
+        self._name, self._seen = observation.name, observation.description
+        # What the plan rests on, kept up to date with our own writes.
+        self._desired, self._maximum = self._seen.desired, self._seen.maximum
+        self._in_service, self._state_tag = self._seen.in_service, self._seen.state_tag
+        self.refusals: list[str] = []  # of the eviction API
+
+    def confirm_lease(self) -> None:
+        if self._maybe_cluster:
+            self._maybe_cluster.lease.confirm()
+
+    def apply(self, step: steps.Step) -> bool:
+        """Whether it changed anything."""
+        match step:
+            case steps.SaveState(state):
+                self._save(state_tag.encode(state) if state else None)
+            case steps.Protect(ids, on):
+                (self._protect if on else self._unprotect)(ids)
+            case steps.Suspend(process, on):
+                fleet.set_suspended(self._aws, self._name, process, on=on)
+            case steps.SetOnDemandPercent(percent):
+                self._set_percent(percent)
+            case steps.Resize(change, maximum):
+                self._resize(change, maximum)
+            case steps.Terminate():
+                self._terminate(step)
+            case steps.Cordon(node, on):
+                self._cordon(node, on=on)
+            case steps.LeaveBalancers(node):
+                self._mark(node, {"labels": {keys.NO_BALANCERS: keys.OUR_VALUE}}, on=True)
+            case steps.NoteFailedDrain(node, failure):
+                note = failure and f"{stamp(failure.time)} {failure.workload_digest} {failure.cause}"
+                self._patch(node, {"metadata": {"annotations": {keys.DRAIN_FAILED: note}}})
+            case steps.Pin(node, on):
+                self._mark(node, {"annotations": {keys.PINNED: "true", keys.NO_SCALE_DOWN: "true"}}, on=on)
+            case steps.Evict(_, leaving):
+                answers = [node_api.evict(self._cluster.kube, pod.namespace, pod.name, pod.uid) for pod in leaving]
+                self.refusals += filter(None, answers)
+                return not all(answers)
+            case steps.GiveUp():
+                return False
+            case _:
+                assert_never(step)
+        return True
+
+    @property
+    def _cluster(self) -> Cluster:
+        assert self._maybe_cluster, "a plan made with no view of the nodes has no step on one"
+        return self._maybe_cluster
+
+    def _last_look(self) -> Description:
+        """This leaves others one round trip in which we could overwrite their change."""
+        fresh = last_look(self._aws, self._name)
+        if fresh is None:
+            raise OvertakenError
+        self.confirm_lease()  # the call may have outlasted it
+        return fresh
+
+    def _if_same_size(self) -> Description:
+        fresh = self._last_look()
+        if (fresh.desired, fresh.maximum) != (self._desired, self._maximum):
+            raise OvertakenError
+        return fresh
+
+    def _if_no_instance_lost(self) -> Description:
+        fresh = self._if_same_size()
+        if not self._in_service <= fresh.in_service:
+            raise OvertakenError
+        return fresh
+
+    def _save(self, text: str | None) -> None:
+        if self._maybe_cluster is None and self._last_look().state_tag != self._state_tag:
+            raise OvertakenError  # by the run that has the Lease
+        if text is None:
+            delete_group_tags(self._aws, [(self._name, keys.STATE)])
+        else:
+            set_group_tags(self._aws, [(self._name, keys.STATE, text)])
+        self._state_tag = text
+
+    def _protect(self, ids: tuple[str, ...]) -> None:
+        if self._last_look().protected.intersection(ids):
+            raise OvertakenError  # that protection is the owner's
+        fleet.tag_instances(self._aws, ids, keys.PROTECTED, "true")
+        fleet.set_protection(self._aws, self._name, ids, on=True)
+
+    def _unprotect(self, ids: tuple[str, ...]) -> None:
+        protected = self._if_no_instance_lost().protected
+        # A snapshot can show our tag and not yet the protection, which would then stay for good.
+        able = [each for each in ids if each in protected or each in self._in_service]
+        try:
+            fleet.set_protection(self._aws, self._name, able, on=False)
+        except ServiceError as error:
+            # A runner that may not lift protection was not allowed to set it either. Only its tag is left.
+            if not error.denied or protected.intersection(ids):
+                raise
+        fleet.untag_instances(self._aws, ids, keys.PROTECTED)
+
+    def _set_percent(self, percent: int) -> None:
+        source = self._seen.launch_source.with_template(self._aws, COPY_PREFIX, keys.COPIED_FROM)
+        fresh = self._if_same_size()
+        if not fresh.members <= self._seen.members or fresh.launch_source != source:
+            raise OvertakenError
+        source.set_on_demand_percent(self._aws, self._name, percent)
+
+    def _resize(self, change: int, maximum: int) -> None:
+        fresh = self._if_same_size()
+        if change < 0 and not fresh.members <= self._seen.members:
+            raise OvertakenError  # the capacity has come after all, and AWS would scale it in undrained
+        desired = {"DesiredCapacity": fresh.desired + change} if change else {}
+        fleet.update_group(self._aws, self._name, MaxSize=maximum, **desired)
+        self._desired += change
+        self._maximum = maximum
+
+    def _terminate(self, step: steps.Terminate) -> None:
+        self._if_no_instance_lost()
+        cluster = self._cluster
+        if not (cluster.is_drained(step.node) if step.node else cluster.has_not_joined(step.instance_id)):
+            raise OvertakenError
+        self.confirm_lease()
+        fleet.terminate(self._aws, step.instance_id, decrement=bool(step.decrement))
+        self._desired -= step.decrement
+        self._in_service -= {step.instance_id}
+
+    def _cordon(self, node: Node, *, on: bool) -> None:
+        marks = {"annotations": {keys.CORDONED: stamp(self._clock.time())}}
+        if not on and node.balancer_label == keys.OUR_VALUE:
+            marks["labels"] = {keys.NO_BALANCERS: keys.OUR_VALUE}
+        self._mark(node, marks, on=on, spec={"unschedulable": on or None})
+
+    def _mark(self, node: Node, marks: dict[str, dict[str, str]], *, on: bool, **changes: Json) -> None:
+        metadata: Json = {kind: values if on else dict.fromkeys(values) for kind, values in marks.items()}
+        if on:
+            # Had someone else set the same mark since the snapshot, it would not be ours to lift.
+            metadata["resourceVersion"] = node.version
+        self._patch(node, {"metadata": metadata, **changes})
+
+    def _patch(self, node: Node, changes: Json) -> None:
+        try:
+            node_api.patch_node(self._cluster.kube, node.name, changes)
+        except ServiceError as error:
+            if error.status == 409:
+                raise OvertakenError from error
+            raise

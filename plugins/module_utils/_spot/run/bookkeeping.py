@@ -1,0 +1,28 @@
+"""Hands what a run has seen to the savings ledger."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ..._core.errors import NodetideError
+from ..model.reasons import Code
+from ..savings.recording import record
+from .engine import Engine
+
+_NO_WRITES = {Code.LEASE_HELD, Code.MINION_MANAGER_RUNNING, Code.KUBERNETES_UNREACHABLE}
+
+
+def keep_ledger(engine: Engine, warn: Callable[[str], None]) -> None:
+    """Trouble with the ledger leaves a gap in it, and is no reason to fail a switch."""
+    settings, groups = engine.settings, engine.groups.values()
+    obstacles = {each.plan.progress.obstacle.code for each in groups if each.plan.progress.obstacle}
+    if not settings.record_savings or obstacles & _NO_WRITES:
+        return
+    census = engine.observer.census
+    prices = {**engine.observer.prices.on_demand, **settings.given_prices}
+    try:
+        record(
+            engine.aws, engine.cluster.kube, settings.namespace, settings.cluster, census.machines, prices, census.time
+        )
+    except NodetideError as error:
+        warn(f"Savings were not recorded. {error}")

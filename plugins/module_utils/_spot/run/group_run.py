@@ -1,0 +1,137 @@
+"""One group's part in a run: its latest plan, what was done, and what went wrong."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from ..._core.clock import Clock
+from ..._core.errors import NodetideError, ServiceError
+from ..._kube.lease import LeaseLostError
+from ..model.group import ids_of
+from ..model.plan import Plan, Progress
+from ..model.reasons import Code, Reason
+from ..model.situation import Situation
+from ..model.steps import Cordon, GiveUp, SaveState, Step, Terminate
+from ..observe.observer import Observation
+from ..replace.planner import plan
+from .apply import Applier, OvertakenError
+from .recent_writes import RecentWrites
+
+# A group that nothing has happened to is planned again only this often, since that may list its nodes' pods.
+REST = 30
+# How long a watch leaves a node alone after giving up on its drain.
+GIVEN_UP_FOR = 900
+# After so many failed calls in a row the work is taken back, which gets as many tries again.
+TRIES = 4
+
+
+class GroupRun:
+    def __init__(self, observation: Observation, situation: Situation, clock: Clock, say: Callable[[str], None]):
+        self.observation = observation
+        self.first = self.group = situation.group
+        self.plan: Plan = plan(situation)
+        self.done: list[Step] = []
+        self.error: Reason | None = None
+        self.writes = RecentWrites()
+        self._lagging = False
+        self._clock, self._say, self._said = clock, say, ""
+        self._planned = situation
+        self._failures = 0
+        self._given_up: dict[str, tuple[Reason, float]] = {}
+        self._refusal = ""
+
+    @property
+    def busy(self) -> bool:
+        """Whether this run has more to do for the group."""
+        if self._failures >= 2 * TRIES:
+            return False
+        waits = self.plan.status == "in_progress" and not self.plan.progress.for_next_run and not self.error
+        return waits or bool(self.plan.steps) or self.unsafe
+
+    @property
+    def unsafe(self) -> bool:
+        """Whether this is a bad moment for the run to end."""
+        return self._lagging or self.plan.progress.unsafe
+
+    def try_again(self) -> None:
+        """A watch outlasts what made the group fail."""
+        if self.error:
+            self.error, self._failures = None, 0
+            self._planned = replace(self._planned, now=0)
+
+    def replan(self, observation: Observation, situation: Situation, asked_at: float) -> None:
+        """`asked_at`: when the snapshot's first call was sent, on the monotonic clock. Its last may be much later."""
+        self._lagging = self.writes.missing_from(observation, asked_at)
+        if self._lagging or self._failures >= 2 * TRIES or self._resting(situation):
+            self.plan = replace(self.plan, steps=())
+            return
+        self.observation, self.group, self._planned = observation, situation.group, situation
+        given_up = {key: why for key, (why, at) in self._given_up.items() if situation.now - at < GIVEN_UP_FOR}
+        run = replace(situation.run, given_up=given_up, aborting=self.error is not None)
+        try:
+            self.plan = plan(replace(situation, run=run))
+        except NodetideError as error:
+            self.plan = replace(self.plan, status="in_progress", steps=(), progress=Progress(str(error)))
+            self._failed(error)
+
+    def apply(self, applier: Applier) -> bool:
+        """Whether anything was changed."""
+        count = len(self.done)
+        for step in self.plan.steps:
+            applier.confirm_lease()
+            try:
+                self._take(applier, step)
+            except OvertakenError:
+                return True
+            except LeaseLostError:
+                raise
+            except NodetideError as error:
+                self._step_failed(step, error)
+                return False
+        if self.plan.steps and not self.error:
+            self._failures = 0
+        self._refusal = applier.refusals[-1] if applier.refusals else self._refusal
+        progress = self.plan.progress
+        if not self.plan.steps and not self._lagging:
+            self._tell(progress.waiting or (progress.obstacle.message if progress.obstacle else ""))
+        return len(self.done) > count
+
+    def _take(self, applier: Applier, step: Step) -> None:
+        if isinstance(step, GiveUp):
+            # The eviction API may have known more than the plan did, such as a webhook's objection.
+            refusal = f" {self._refusal}" if self._refusal and "budget" not in step.reason.message else ""
+            reason = replace(step.reason, message=step.reason.message + refusal)
+            self._given_up[step.instance_id] = (reason, self._clock.time())
+        if applier.apply(step):
+            if isinstance(step, Cordon):
+                self._refusal = ""
+            self.done.append(step)
+            self.writes.add(step, self._clock.monotonic())
+            if not isinstance(step, SaveState):
+                self._tell(str(step))
+
+    def _step_failed(self, step: Step, error: NodetideError) -> None:
+        if isinstance(error, ServiceError) and error.transient:
+            self.writes.add(step, self._clock.monotonic())  # it may have taken effect all the same
+        self._failed(error)
+        if isinstance(step, Terminate) and self.error:  # a watch would otherwise drain in vain each minute
+            self._given_up |= dict.fromkeys(ids_of(self.group.instances), (self.error, self._clock.time()))
+
+    def _resting(self, situation: Situation) -> bool:
+        last = self._planned
+        same = (situation.group, situation.policy) == (last.group, last.policy)
+        same = same and (situation.fallback_only, situation.skip_reason) == (last.fallback_only, last.skip_reason)
+        return same and not self.busy and situation.now - last.now < REST
+
+    def _failed(self, error: NodetideError) -> None:
+        lasting = not isinstance(error, ServiceError) or error.denied or error.status == 401
+        self._failures += TRIES if lasting else 1
+        self._tell(str(error))
+        if self._failures >= TRIES and not self.error:
+            self.error = Reason(Code.SERVICE_ERROR, str(error))
+
+    def _tell(self, news: str) -> None:
+        if news and news != self._said:
+            self._said = news
+            self._say(f"{self.group.name}: {news}")

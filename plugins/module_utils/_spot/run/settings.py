@@ -1,0 +1,94 @@
+"""The options of a switch, and their values once understood."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ansible.module_utils.basic import env_fallback
+
+from ..._core import values
+from ..._core.runner import ArgumentSpec, Params
+from ..model.policy import Policy, parse_limit
+from ..observe.prices import parse_given_prices
+
+
+def policy_options() -> ArgumentSpec:
+    """Raw, since surveys and -e give strings such as `80%` and `5m`."""
+    return {
+        "threshold": {"type": "raw", "default": 80},
+        "max_simultaneous": {"type": "raw", "default": 1},
+        "pause": {"type": "raw", "default": 0},
+        "drain_timeout": {"type": "raw", "default": 300},
+        "ready_timeout": {"type": "raw", "default": 600},
+    }
+
+
+def cluster_options() -> ArgumentSpec:
+    return {
+        "cluster_name": {"required": True},
+        **policy_options(),
+        "on_demand_prices": {"type": "dict"},
+        "state_namespace": {"default": "kube-system"},
+        "record_savings": {"type": "raw", "default": True},
+        "progress_file": {"type": "path"},
+    }
+
+
+def switch_options() -> ArgumentSpec:
+    return {
+        **cluster_options(),
+        "timeout": {"type": "raw", "default": 900},
+        "recommend_only": {"type": "raw", "default": False},
+        "write_events": {"type": "raw", "default": False},
+        "event_namespace": {"default": "default", "fallback": (env_fallback, ["EVENT_NAMESPACE"])},
+        "notices": {"type": "list", "elements": "raw"},
+    }
+
+
+def watch_options() -> ArgumentSpec:
+    return {
+        **cluster_options(),
+        "queue": {},
+        "duration": {"type": "raw", "default": 3600},
+        "rebalance": {"type": "raw", "default": False},
+    }
+
+
+def with_defaults(params: Params, options: ArgumentSpec) -> Params:
+    """A survey's question that was left blank arrives as an empty string."""
+    blank = {
+        name for name in options if params[name] is None or (isinstance(params[name], str) and not params[name].strip())
+    }
+    return {**params, **{name: options[name].get("default") for name in blank}}
+
+
+def read_policy(params: Params) -> Policy:
+    return Policy(
+        threshold=values.percent(params["threshold"], "threshold"),
+        max_simultaneous=parse_limit(params["max_simultaneous"], "max_simultaneous"),
+        pause=values.seconds(params["pause"], "pause"),
+        drain_timeout=values.seconds(params["drain_timeout"], "drain_timeout", least=1),
+        ready_timeout=values.seconds(params["ready_timeout"], "ready_timeout", least=1),
+    )
+
+
+@dataclass(frozen=True)
+class Settings:
+    cluster: str
+    policy: Policy
+    given_prices: Mapping[str, float]
+    namespace: str
+    record_savings: bool
+    kubernetes: Params
+
+
+def read_settings(params: Params) -> Settings:
+    return Settings(
+        cluster=values.name(params["cluster_name"], "cluster_name"),
+        policy=read_policy(params),
+        given_prices=parse_given_prices(params["on_demand_prices"]),
+        namespace=values.dns_label(params["state_namespace"], "state_namespace"),
+        record_savings=values.boolean(params["record_savings"], "record_savings"),
+        kubernetes=params["kubernetes"],
+    )

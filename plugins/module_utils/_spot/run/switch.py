@@ -1,0 +1,50 @@
+"""The action of the module spot_switch."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import replace
+
+from ..._aws.client import Aws
+from ..._core import values
+from ..._core.errors import InputError, NodetideError
+from ..._core.runner import Outcome, Request
+from ..observe.notices import read_notices
+from . import minion_events, report
+from .bookkeeping import keep_ledger
+from .engine import Engine
+from .progress import progress_to
+from .settings import read_settings, switch_options, with_defaults
+
+
+def switch(request: Request) -> Outcome:
+    params = with_defaults(request.params, switch_options())
+    settings = read_settings(params)
+    deadline = time.monotonic() + values.seconds(params["timeout"], "timeout", least=1)
+    recommend_only = values.boolean(params["recommend_only"], "recommend_only")
+    write_events = values.boolean(params["write_events"], "write_events")
+    event_namespace = values.dns_label(params["event_namespace"], "event_namespace")
+    if write_events and not recommend_only:
+        raise InputError("write_events needs recommend_only: whoever reads the events would switch the groups too.")
+    notices = read_notices(params["notices"] or (), request.warn, time.time(), rebalance=True)
+    planned = recommend_only or request.check_mode
+
+    failure = ""
+    with progress_to(params) as say:
+        engine = Engine(Aws(params), settings, time, say)
+        notices = engine.take_notices(notices, write=not planned)
+        has_work = engine.survey()
+        try:
+            if has_work and planned:
+                engine.preview()
+            elif has_work:
+                engine.work(deadline, time.sleep)
+            if write_events and not request.check_mode:
+                kube, region = engine.cluster.kube, engine.aws.region
+                minion_events.write_events(kube, event_namespace, region, engine.groups.values(), time.time())
+        except NodetideError as error:
+            failure = str(error) if planned else f"{error} The next run goes on from here."
+    if not planned and not failure:
+        keep_ledger(engine, request.warn)
+    outcome = report.with_notices(report.outcome(engine, request.warn, planned=planned, failure=failure), notices)
+    return replace(outcome, changed=False, before=None, after=None) if recommend_only else outcome

@@ -1,0 +1,96 @@
+# Copyright (c) The nodetide.autoscale maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Adds to a ledger what instances used since its last entry. Pure."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
+
+from ..model.group import SPOT, Ec2Instance, Market, Pool
+from .ledger import DAY, PRICE_UNITS, Cause, Day, Gap, Ledger, ListPrice, Usage, joined, midnight, total
+
+# How long EC2 lists an instance that has ended.
+LISTED_FOR = 3600
+# Between a listing and its entry, and by which an hourly run may be late.
+_LEEWAY = 60
+
+
+class Rates:
+    def __init__(self, history: Iterable[tuple[Pool, float, float]], on_demand: Mapping[str, ListPrice]) -> None:
+        self.on_demand = on_demand
+        self._changes: dict[Pool, list[tuple[int, int]]] = defaultdict(list)
+        for pool, moment, price in sorted(history):
+            self._changes[pool].append((int(moment), round(price * PRICE_UNITS)))
+
+    def use(self, pool: Pool, market: Market, start: int, end: int) -> tuple[Usage, list[Gap]]:
+        """Of one instance."""
+        listed = self.on_demand.get(pool[0])
+        full = round((listed.price or 0) * PRICE_UNITS) if listed else 0
+        parts, gaps = [], []
+        for since, until, spot in self._stretches(pool, start, end):
+            seconds, paid = until - since, spot if market == SPOT else full
+            hours = (seconds, 0) if market == SPOT else (0, seconds)
+            if paid and full:
+                unquoted = 0 if spot else full * seconds
+                parts.append(Usage(*hours, 0, paid * seconds, full * seconds, spot * seconds, unquoted))
+            else:
+                parts.append(Usage(*hours, unpriced_seconds=seconds))
+                subject = f"spot {pool[0]} in {pool[1]}" if full else f"on-demand {pool[0]}"
+                gaps.append(Gap(since, until, Cause.PRICE_UNKNOWN, subject))
+        return total(parts), gaps
+
+    def _stretches(self, pool: Pool, start: int, end: int) -> Iterator[tuple[int, int, int]]:
+        """From, to, and the spot price in force, which is 0 where none is known."""
+        changes = self._changes[pool]
+        first = bisect_right(changes, start, key=lambda change: change[0])
+        price = changes[first - 1][1] if first else 0
+        for moment, next_price in changes[first:]:
+            if moment >= end:
+                break
+            if moment > start:
+                yield start, moment, price
+            start, price = moment, next_price
+        yield start, end, price
+
+
+def ran_between(machine: Ec2Instance, start: int, end: int) -> range:
+    """Empty for an instance that ended at a time that EC2 does not give."""
+    ended = end if machine.running else int(machine.ended_at or start)
+    return range(max(start, int(machine.launched)), min(end, ended))
+
+
+def book(ledger: Ledger, machines: Sequence[Ec2Instance], rates: Rates, now: int) -> Ledger:
+    use = cache(rates.use)  # most instances share a pool, and ran throughout
+    gaps = {*ledger.gaps, *_blind_spots(ledger, machines, now)}
+    days = list(ledger.days)
+    for day in range(midnight(ledger.through), now, DAY):
+        start, end = max(day, ledger.through), min(day + DAY, now)
+        entry = days.pop() if days and midnight(days[-1].start) == day else Day(start, {})
+        used = defaultdict(list, {group: [usage] for group, usage in entry.groups.items()})
+        for machine in machines:
+            if ran := ran_between(machine, start, end):
+                usage, unpriced = use((machine.type, machine.zone), machine.market, ran.start, ran.stop)
+                used[machine.group].append(usage)
+                gaps.update(unpriced)
+        days.append(Day(entry.start, {group: total(usages) for group, usages in used.items()}))
+    running = Counter(machine.group for machine in machines if machine.running and machine.launched <= now)
+    return Ledger(ledger.since, now, tuple(days), joined(gaps), running, rates.on_demand)
+
+
+def _blind_spots(ledger: Ledger, machines: Sequence[Ec2Instance], now: int) -> Iterator[Gap]:
+    through = ledger.through
+    traced = Counter(
+        machine.group
+        for machine in machines
+        if machine.launched <= through and (machine.running or (machine.ended_at or 0) > through - _LEEWAY)
+    )
+    undated = {each.group for each in machines if each.launched > through and not (each.running or each.ended_at)}
+    lost = set(Counter(ledger.running) - traced)
+    if now - through > LISTED_FOR + _LEEWAY:
+        yield Gap(through, now - LISTED_FOR, Cause.UNOBSERVED)
+        lost -= {machine.group for machine in machines}  # only a group that is gone needs a gap of its own
+    for group in lost | undated:
+        yield Gap(through, now, Cause.INSTANCES_LOST, group)

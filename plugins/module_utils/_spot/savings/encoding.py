@@ -1,0 +1,122 @@
+# Copyright (c) The nodetide.autoscale maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The ledger as text, and the bounds that keep it inside a ConfigMap. docs/savings.md describes the format."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from ..._core.times import moment, stamp
+from .ledger import DAY, Cause, Day, Gap, Ledger, ListPrice, Usage, joined, midnight, total
+
+VERSION = 1
+KEPT_DAYS = 400
+MOST_GAPS = 200
+GROUP_BYTES = 448 * 1024
+
+
+class NewerLedgerError(ValueError):
+    pass
+
+
+def bounded(ledger: Ledger) -> Ledger:
+    """Drops what is too old. Past the bounds, old days lose their split by group, and old gaps grow together."""
+    since = max(ledger.since, midnight(ledger.through) - (KEPT_DAYS - 1) * DAY)
+    named: set[str | None] = set(ledger.running)
+    room = GROUP_BYTES - _name_bytes(named)
+    days = []
+    for day in reversed([day for day in ledger.days if day.start >= since]):
+        if room >= 0:
+            room -= _name_bytes(day.groups.keys() - named) + len(_text([[9999, *row] for row in day.groups.values()]))
+            named.update(day.groups)
+        days.append(day if room >= 0 or not day.groups else Day(day.start, {None: total(day.groups.values())}))
+
+    gaps = [gap for gap in ledger.gaps if gap.end > since]
+    if len(gaps) > MOST_GAPS:
+        old, gaps = gaps[: -MOST_GAPS // 2], gaps[-MOST_GAPS // 2 :]
+        for cause in {gap.cause for gap in old}:
+            alike = [gap for gap in old if gap.cause == cause]
+            gaps.append(Gap(alike[0].start, max(gap.end for gap in alike), cause))
+    return replace(ledger, since=since, days=tuple(reversed(days)), gaps=joined(gaps))
+
+
+def encode(ledger: Ledger) -> str:
+    names = sorted({name for day in ledger.days for name in day.groups if name is not None}.union(ledger.running))
+    index: dict[str | None, int] = {name: number for number, name in enumerate(names)}
+    return _text(
+        {
+            "version": VERSION,
+            "since": stamp(ledger.since),
+            "through": stamp(ledger.through),
+            "groups": [[name, ledger.running.get(name, 0)] for name in names],
+            "days": [
+                [stamp(day.start), [[index.get(name), *usage] for name, usage in day.groups.items()]]
+                for day in ledger.days
+            ],
+            "gaps": [[stamp(gap.start), stamp(gap.end), gap.cause, gap.subject] for gap in ledger.gaps],
+            "prices": {kind: [listed.price, stamp(listed.checked)] for kind, listed in ledger.prices.items()},
+        }
+    )
+
+
+def decode(text: str) -> Ledger:
+    """Raises ValueError for a ledger that is damaged."""
+    try:
+        stored = json.loads(text)
+        if _whole(stored["version"]) > VERSION:
+            raise NewerLedgerError(f"its version is {stored['version']}, and this release reads {VERSION}")
+        if stored["version"] != VERSION:
+            raise ValueError(f"there is no version {stored['version']}")
+        running = {_typed(name, str): _whole(count) for name, count in stored["groups"]}
+        names: dict[int | None, str | None] = {None: None, **dict(enumerate(running))}
+        return Ledger(
+            since=_time(stored["since"]),
+            through=_time(stored["through"]),
+            days=tuple(
+                Day(_time(start), {names[group]: Usage._make(map(_whole, usage)) for group, *usage in rows})
+                for start, rows in stored["days"]
+            ),
+            gaps=tuple(
+                Gap(_time(start), _time(end), Cause(cause), _typed(subject, str))
+                for start, end, cause, subject in stored["gaps"]
+            ),
+            running={name: count for name, count in running.items() if count},
+            prices={
+                kind: ListPrice(_price(price), _time(checked)) for kind, (price, checked) in stored["prices"].items()
+            },
+        )
+    except (AttributeError, KeyError, TypeError) as error:
+        raise ValueError(f"a part is missing or malformed: {error}") from error
+
+
+def _text(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"))
+
+
+def _name_bytes(names: Iterable[str | None]) -> int:
+    return len(_text([[name, 9999] for name in names]))
+
+
+def _time(text: str) -> int:
+    return int(moment(text))
+
+
+def _typed(value: Any, kind: type) -> Any:
+    if type(value) is not kind:
+        raise TypeError(repr(value)[:40])
+    return value
+
+
+def _whole(value: Any) -> int:
+    if _typed(value, int) < 0:
+        raise ValueError(f"{value} is negative")
+    return int(value)
+
+
+def _price(value: Any) -> float | None:
+    if value is not None and not 0 < value < 1e15:
+        raise ValueError(f"{value} is no price")
+    return None if value is None else float(value)

@@ -1,0 +1,69 @@
+# Copyright (c) The nodetide.autoscale maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""spot_savings_info: the ledger, and the time since its last entry. Writes nothing."""
+
+from __future__ import annotations
+
+import time
+
+from ..._aws import fleet
+from ..._aws.client import Aws
+from ..._aws.groups import cluster_groups, tags_of
+from ..._aws.prices import currency
+from ..._core import values
+from ..._core.runner import ArgumentSpec, Outcome, Request
+from ..._core.times import stamp
+from ..._kube.client import Kube
+from ..model.policy import Policy
+from ..observe.instances import read_ec2_instance
+from ..observe.prices import parse_given_prices
+from ..observe.tags import read_tags
+from ..run.settings import cluster_options, with_defaults
+from .period import read_period
+from .recording import caught_up
+from .report import report
+from .store import Store
+
+
+def savings_options() -> ArgumentSpec:
+    shared = cluster_options()
+    return {
+        **{name: shared[name] for name in ("cluster_name", "state_namespace", "on_demand_prices", "threshold")},
+        "days": {"type": "raw", "default": 30},
+        "first_day": {},
+        "last_day": {},
+    }
+
+
+def savings_info(request: Request) -> Outcome:
+    params = with_defaults(request.params, savings_options())
+    cluster = values.name(params["cluster_name"], "cluster_name")
+    namespace = values.dns_label(params["state_namespace"], "state_namespace")
+    policy = Policy(threshold=values.percent(params["threshold"], "threshold"))
+    given = parse_given_prices(params["on_demand_prices"])
+    now = int(time.time())
+    period = read_period(params, now)
+
+    aws = Aws(params)
+    tags = {group["AutoScalingGroupName"]: tags_of(group) for group in cluster_groups(aws, cluster)}
+    store = Store(Kube(params["kubernetes"]), namespace, cluster, aws.region)
+    ledger = stored = store.read()
+    if not stored:
+        request.warn(
+            f"There is no savings ledger in {store}. The first real run of the switch or the watch starts it. "
+            "If there has been one, check state_namespace and the kubeconfig."
+        )
+    elif stored.through < period.end:
+        machines = [read_ec2_instance(raw) for raw in fleet.instances_of(aws, list(tags))]
+        ledger = caught_up(aws, stored, machines, given, now, renew=False)
+
+    return Outcome(
+        {
+            "cluster_name": cluster,
+            "region": aws.region,
+            "currency": currency(aws),
+            "threshold": policy.threshold,
+            "recorded_until": stamp(stored.through) if stored else None,
+            **report(ledger, period, lambda group: read_tags(tags.get(group, {}), policy).policy.threshold),
+        }
+    )

@@ -1,0 +1,70 @@
+# Copyright (c) The nodetide.autoscale maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Brings the ledger up to date. An entry is one write, so a run that is killed leaves it whole."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from ..._aws import prices as price_api
+from ..._aws.client import Aws
+from ..._core.errors import NodetideError, ServiceError
+from ..._core.times import stamp
+from ..._kube.client import Kube
+from ..market.pricing import only_price
+from ..model.group import Ec2Instance
+from .booking import LISTED_FOR, Rates, book, ran_between
+from .ledger import Ledger, ListPrice
+from .store import Store
+
+# Each list price costs a call, and they seldom change. So the ledger remembers them, and an entry renews a few.
+_PRICE_KEEPS = 6 * 3600
+_RENEWALS = 2
+
+
+def record(
+    aws: Aws,
+    kube: Kube,
+    namespace: str,
+    cluster: str,
+    machines: Iterable[Ec2Instance],
+    on_demand_prices: Mapping[str, float],
+    now: float,
+) -> None:
+    """`machines` are all that EC2 listed for the cluster's groups, ended ones too, and `now` is when it did."""
+    store, moment = Store(kube, namespace, cluster, aws.region), int(now)
+    ledger = store.read()
+    if ledger and ledger.through > moment + LISTED_FOR:
+        raise NodetideError(
+            f"The savings ledger in {store} runs until {stamp(ledger.through)}, which is in the future. "
+            "Check the clocks of the runners."
+        )
+    if ledger is None or ledger.through < moment:
+        start = ledger or Ledger(since=moment, through=moment)
+        store.write(caught_up(aws, start, list(machines), on_demand_prices, moment, renew=True))
+
+
+def caught_up(
+    aws: Aws, ledger: Ledger, machines: Sequence[Ec2Instance], known: Mapping[str, float], now: int, *, renew: bool
+) -> Ledger:
+    """The ledger as of `now`. Without the spot prices it fails, so that a later entry books the time in full."""
+    used = {machine.type for machine in machines if ran_between(machine, ledger.through, now)}
+    history = list(price_api.spot_history(aws, sorted(used), ledger.through)) if used else []
+
+    types = {machine.type for machine in machines}
+    prices = {kind: ledger.prices[kind] for kind in types & ledger.prices.keys()}
+    prices |= {kind: ListPrice(known[kind], now) for kind in types & known.keys()}
+    due = [kind for kind, (price, checked) in prices.items() if not price or (renew and now - checked > _PRICE_KEEPS)]
+    due.sort(key=lambda kind: (prices[kind].checked, kind))
+
+    def look_up(kind: str) -> ListPrice:
+        try:
+            return ListPrice(only_price(price_api.on_demand_rows(aws, kind)), now)
+        except ServiceError:
+            return ListPrice(prices[kind].price if kind in prices else None, now)
+
+    asked = [*(types - prices.keys()), *(due[:_RENEWALS] if renew else due)]
+    with ThreadPoolExecutor(4) as pool:
+        found = dict(zip(asked, pool.map(look_up, asked), strict=True))
+    return book(ledger, machines, Rates(history, prices | found), now)

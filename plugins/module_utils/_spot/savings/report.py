@@ -1,0 +1,115 @@
+# Copyright (c) The nodetide.autoscale maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""A ledger's figures for a period, as spot_savings_info returns them. Pure."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from fractions import Fraction
+from math import floor
+from typing import Any
+
+from ..._core.times import stamp
+from .ledger import DAY, MONEY_UNITS, Cause, Gap, Ledger, Usage, midnight, total
+from .period import Period
+
+_MESSAGES = {
+    Cause.NOT_RECORDED: "The ledger has nothing for this time.",
+    Cause.UNOBSERVED: "Nothing was recorded for over an hour. Instances that ended meanwhile are missing.",
+    Cause.INSTANCES_LOST: "EC2 no longer tells when instances of {} ended. Their last stretch is missing.",
+    Cause.PRICE_UNKNOWN: "No price is known for {}. Those instances are left out of the money.",
+}
+_ANY = {Cause.INSTANCES_LOST: "some groups", Cause.PRICE_UNKNOWN: "some instance types"}
+
+
+def report(ledger: Ledger | None, period: Period, threshold_of: Callable[[str], float]) -> dict[str, Any]:
+    start, end = period.start, period.end
+    if ledger and not period.fixed_start and ledger.since <= end:
+        start = max(start, ledger.since)
+    gaps = _gaps(ledger, start, end)
+    days = range(midnight(start), max(end, start + 1), DAY)
+    gaps_on = {day: [gap for gap in gaps if gap.start < day + DAY and gap.end > day] for day in days}
+
+    used: dict[str | None, dict[int, Usage]] = defaultdict(dict)
+    for entry in ledger.days if ledger else ():
+        if (day := midnight(entry.start)) in days:
+            for name, usage in entry.groups.items():
+                used[name][day] = total([usage, used[name].get(day, Usage())])
+
+    def group_row(name: str | None) -> dict[str, Any]:
+        whole = not _hides(gaps, name) and (name is None or None not in used)
+        return {
+            "name": name,
+            "threshold": None if name is None else threshold_of(name),
+            **_figures(used[name].values(), seen=whole),
+            "days": [
+                {"day": stamp(day)[:10], **_figures([usage], seen=not _hides(gaps_on[day], name))}
+                for day, usage in sorted(used[name].items())
+            ],
+        }
+
+    def day_row(day: int) -> dict[str, Any]:
+        return {
+            "day": stamp(day)[:10],
+            "hours": _hours(min(day + DAY, end) - max(day, start)),
+            **_figures((group[day] for group in used.values() if day in group), seen=not _hides(gaps_on[day])),
+        }
+
+    return {
+        "start": stamp(start),
+        "end": stamp(end),
+        "totals": _figures((usage for group in used.values() for usage in group.values()), seen=not _hides(gaps)),
+        "groups": [group_row(name) for name in sorted(used, key=lambda name: (name is None, name))],
+        "days": [day_row(day) for day in days],
+        "gaps": [_gap_row(gap) for gap in gaps],
+    }
+
+
+def _gaps(ledger: Ledger | None, start: int, end: int) -> list[Gap]:
+    gaps = [Gap(start, ledger.since if ledger else end, Cause.NOT_RECORDED), *(ledger.gaps if ledger else ())]
+    inside = [gap._replace(start=max(gap.start, start), end=min(gap.end, end)) for gap in gaps]
+    return [gap for gap in inside if gap.start < gap.end]
+
+
+def _hides(gaps: Sequence[Gap], group: str | None = None) -> bool:
+    """Whether instances may be missing. What had no price shows in the usage itself."""
+    return any(gap.cause != Cause.PRICE_UNKNOWN and (group is None or gap.subject in ("", group)) for gap in gaps)
+
+
+def _gap_row(gap: Gap) -> dict[str, Any]:
+    return {
+        "start": stamp(gap.start),
+        "end": stamp(gap.end),
+        "reason": gap.cause.value,
+        "subject": gap.subject or None,
+        "message": _MESSAGES[gap.cause].format(gap.subject or _ANY.get(gap.cause)),
+    }
+
+
+def _figures(usages: Iterable[Usage], *, seen: bool) -> dict[str, Any]:
+    usage = total(usages)
+    complete = seen and not usage.unpriced_seconds
+    saved, quoted = usage.equivalent - usage.spent, usage.equivalent - usage.unquoted
+    money = {"spent": usage.spent, "saved": saved, "on_demand_equivalent": usage.equivalent}
+    hours = {
+        "spot_hours": usage.spot_seconds,
+        "on_demand_hours": usage.on_demand_seconds,
+        "unpriced_hours": usage.unpriced_seconds,
+    }
+    return {
+        **{key: _to_the_cent(amount) if complete or usage.equivalent else None for key, amount in money.items()},
+        "saved_percent": round(100 * saved / usage.equivalent, 1) if usage.equivalent else None,
+        "price_percent": round(100 * usage.all_spot / quoted, 1) if quoted else None,
+        **{key: _hours(seconds) if seen or any(usage) else None for key, seconds in hours.items()},
+        "complete": complete,
+    }
+
+
+def _to_the_cent(amount: int) -> float:
+    """Half a cent goes up."""
+    return floor(Fraction(100 * amount, MONEY_UNITS) + Fraction(1, 2)) / 100
+
+
+def _hours(seconds: int) -> float:
+    return round(seconds / 3600, 4)

@@ -1,0 +1,131 @@
+"""AWX's job templates for a cluster, each with its survey and schedule."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from ..module_utils._core import values
+from ..module_utils._core.errors import InputError
+from ..module_utils._core.runner import Params
+from ..module_utils._spot.run.settings import with_defaults
+from ..module_utils._spot.setup.variables import time_limit, understood
+
+Json = dict[str, Any]
+
+_START = "DTSTART:20260101T000000Z"
+_REPORT_TIME_LIMIT = 900
+# A watch starts each quarter of an hour and outlasts the start of the next, so there is no gap.
+_WATCH_DURATION = "18m"
+
+
+@dataclass(frozen=True)
+class Question:
+    variable: str
+    title: str
+    hint: str
+    flag: bool | None = None
+    """The default of a yes-or-no question. AWX has no such type, so it is a choice of two strings."""
+
+
+@dataclass(frozen=True)
+class Job:
+    description: str
+    recurrence: str
+    questions: tuple[Question, ...]
+
+
+_POLICY = (
+    Question("threshold", "Threshold", "The most that spot may cost, in percent of on-demand, such as 80%."),
+    Question("max_simultaneous", "Nodes at once", "Of one group: a number, a percentage such as 25%, or all."),
+    Question("pause", "Pause", "Between a group's batches, such as 90s or 5m."),
+    Question("drain_timeout", "Drain timeout", "How long a node's pods get to leave, such as 5m."),
+    Question("ready_timeout", "Ready timeout", "How long a new node gets to become Ready, such as 10m."),
+)
+JOBS = {
+    "switch": Job(
+        "Bring each node group to the right market",
+        "FREQ=MINUTELY;INTERVAL=5",
+        (*_POLICY, Question("recommend_only", "Only recommend", "Say where each group belongs.", flag=False)),
+    ),
+    "watch": Job(
+        "Act on spot interruption notices, and switch in between",
+        "FREQ=MINUTELY;INTERVAL=15",
+        (*_POLICY, Question("rebalance", "Rebalance", "Also act on rebalance recommendations.", flag=False)),
+    ),
+    "savings": Job(
+        "Report what spot has saved",
+        "FREQ=DAILY;INTERVAL=1",
+        (Question("days", "Days", "How many days to report, up to today."),),
+    ),
+    "doctor": Job(
+        "Find out why the cluster does not scale",
+        "FREQ=DAILY;INTERVAL=1",
+        (Question("fail_on_error", "Fail on an error", "Fail the job if a finding is an error.", flag=True),),
+    ),
+}
+
+
+def job_templates(
+    cluster_name: str, *, region: str, mode: str, jobs: list[str], variables: Params, schedules: Params
+) -> Json:
+    """By playbook. `schedules` replace the default recurrences, and an empty one turns that schedule off."""
+    cluster = values.name(cluster_name, "cluster_name")
+    wanted = [values.choice(job, "An entry of jobs", JOBS) for job in jobs]
+    rules = {values.choice(job, "A key of schedules", JOBS): rule for job, rule in schedules.items()}
+    # A watch does all that the switch does.
+    idle = "switch" if values.choice(mode, "mode", ("schedule", "watch")) == "watch" else "watch"
+    if idle == "switch" and values.boolean(variables.get("recommend_only") or False, "recommend_only"):
+        raise InputError("A watch always acts, whatever recommend_only says. To only report, use the mode schedule.")
+    if set(wanted) - {"doctor"}:
+        values.name(region, "region")  # AWX's credential has none
+    for name in variables.keys() & {"cluster_name", "region", "kubernetes", "profile"}:
+        raise InputError(f"variables cannot set {name}. The role's own variables and AWX's credentials do.")
+    shared = {**variables, "cluster_name": cluster, "region": values.word(region)}
+    for name, value in shared.items():
+        if re.search(r"\{[{%#]", json.dumps(value)):
+            raise InputError(f"{name} is {value!r}, which AWX would run as a template. Take the braces out.")
+    return {name: _template(name, shared, rules, scheduled=name != idle) for name in wanted}
+
+
+def _template(name: str, variables: Params, rules: Params, *, scheduled: bool) -> Json:
+    job = JOBS[name]
+    if name == "watch":
+        variables = with_defaults({"duration": None, **variables}, {"duration": {"default": _WATCH_DURATION}})
+    limit = _REPORT_TIME_LIMIT
+    if name in ("switch", "watch"):
+        limit = time_limit(name, understood(name, variables["cluster_name"], variables))
+    rule = rules.get(name, job.recurrence)
+    spec = [_question(question, variables.get(question.variable)) for question in job.questions]
+    return {
+        "description": job.description,
+        "extra_vars": dict(variables),
+        "timeout": limit,
+        "allow_simultaneous": name == "watch",
+        "survey_spec": {"name": name, "description": "A blank answer gets the playbook's default.", "spec": spec},
+        "rrule": _rrule(rule or job.recurrence, f"schedules.{name}"),
+        "enabled": scheduled and bool(rule),
+    }
+
+
+def _question(question: Question, given: object) -> Json:
+    """A survey's default beats the template's variable, even a blank one, so it has to repeat it."""
+    default = values.text("" if given is None else given)
+    kind: Json = {"type": "text", "min": 0, "max": 100}
+    if question.flag is not None:
+        default = str(values.boolean(default or question.flag, question.variable)).lower()
+        kind = {"type": "multiplechoice", "choices": ["false", "true"]}
+    texts = {"question_name": question.title, "question_description": question.hint}
+    return {"variable": question.variable, **texts, **kind, "required": False, "default": default}
+
+
+def _rrule(typed: object, what: str) -> str:
+    rule = " ".join(values.text(typed).split())
+    if rule.upper().startswith("DTSTART"):  # a whole rule, whose time zone has a letter case
+        return rule
+    parts = rule.upper().replace(" ", "").removeprefix("RRULE:").removesuffix(";")
+    if not re.fullmatch(r"FREQ=(MINUTE|HOUR|DAI|WEEK|MONTH|YEAR)LY(;[A-Z]+=[\w,+-]+)*", parts):
+        raise InputError(f"{what} is {typed!r}. Use an iCalendar rule such as FREQ=MINUTELY;INTERVAL=10, not cron's.")
+    return f"{_START} RRULE:{parts}{'' if 'INTERVAL=' in parts else ';INTERVAL=1'}"

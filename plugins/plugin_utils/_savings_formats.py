@@ -1,0 +1,119 @@
+# Copyright (c) The nodetide.autoscale maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""What spot_savings_info returned, as a table, as CSV and for Prometheus."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from typing import Any
+
+from ..module_utils._core.errors import InputError
+from ..module_utils._core.table import table_lines
+from ..module_utils._core.times import moment
+
+Result = Mapping[str, Any]
+
+ROLLED_UP = "(old days of all groups)"
+UNKNOWN = "unknown"
+_MONEY = ("spent", "saved", "on_demand_equivalent")
+_CSV_NUMBERS = ("spot_hours", "on_demand_hours", "unpriced_hours", "price_percent")
+# Where lists are separated by semicolons, a spreadsheet starts a cell after each, quoted or not.
+_FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@])")
+_GAPS_SHOWN = 10
+
+
+def require_result(result: object, modules: str = "spot_savings_info") -> None:
+    """A filter may be given a part of the result, or that of a task that was skipped or failed."""
+    if not (isinstance(result, Mapping) and "totals" in result):
+        raise InputError(f"This filter takes the whole result of a task of {modules} that ran and succeeded.")
+
+
+def shown(value: float | None, places: int = 2, unit: str = "") -> str:
+    return UNKNOWN if value is None else f"{value:,.{places}f}{unit}"
+
+
+def minute(stamp: str) -> str:
+    return f"{stamp[:10]} {stamp[11:16]}"
+
+
+def table(result: Result) -> list[str]:
+    require_result(result)
+    named = [(group["name"] or ROLLED_UP, group) for group in result["groups"]] + [("Total", result["totals"])]
+    rows = [
+        ["GROUP", "SPENT", "SAVED", "ALL ON-DEMAND", "SAVED %", "SPOT HOURS", "ON-DEMAND HOURS", "GAPS"],
+        *([name, *_cells(figures)] for name, figures in named),
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    aligned = [[row[0], *map(str.rjust, row[1:], widths[1:])] for row in rows]
+    gaps = result["gaps"]
+    return [
+        f"{result['cluster_name']} in {result['region']}, {minute(result['start'])} to {minute(result['end'])} UTC, "
+        f"in {result['currency']}",
+        *table_lines(aligned),
+        *([f"{len(gaps) - _GAPS_SHOWN} earlier gaps are on the page."] if len(gaps) > _GAPS_SHOWN else []),
+        *(f"Gap, {minute(gap['start'])} to {minute(gap['end'])}: {gap['message']}" for gap in gaps[-_GAPS_SHOWN:]),
+    ]
+
+
+def _cells(figures: Result) -> list[str]:
+    return [
+        *(shown(figures[key]) for key in _MONEY),
+        *(shown(figures[key], 1) for key in ("saved_percent", "spot_hours", "on_demand_hours")),
+        "no" if figures["complete"] else "yes",
+    ]
+
+
+def csv_text(result: Result) -> str:
+    """A day of which nothing is known gets a row too, with no group and no amounts."""
+    require_result(result)
+    rows = [(day, group["name"] or ROLLED_UP) for group in result["groups"] for day in group["days"]]
+    rows += [(day, "") for day in result["days"] if day["spot_hours"] is None]
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    writer.writerow(["day", "group", "currency", *_MONEY, *_CSV_NUMBERS, "complete"])
+    for day, name in sorted(rows, key=lambda row: row[0]["day"]):
+        money = [None if day[key] is None else Decimal(f"{day[key]:.2f}") for key in _MONEY]
+        numbers = [day[key] for key in _CSV_NUMBERS]
+        inert = _FORMULA_START.sub(r"\1'", name)
+        writer.writerow([day["day"], inert, result["currency"], *money, *numbers, str(day["complete"]).lower()])
+    return text.getvalue()
+
+
+def prometheus(result: Result) -> str:
+    """All are gauges, since the period moves. What is unknown has no sample."""
+    require_result(result)
+    lines = []
+    for name, meaning, samples in _metrics(result):
+        metric = f"nodetide_savings_{name}"
+        lines += [f"# HELP {metric} {meaning}", f"# TYPE {metric} gauge"]
+        for own, value in samples:
+            if value is not None:
+                labels = {"cluster": result["cluster_name"], "region": result["region"], **own}
+                pairs = ",".join(f'{key}="{_escaped(text)}"' for key, text in labels.items())
+                lines.append(f"{metric}{{{pairs}}} {value}")
+    return "\n".join(lines) + "\n"
+
+
+def _metrics(result: Result) -> Iterator[tuple[str, str, list[tuple[dict[str, str], float | None]]]]:
+    groups = [({"group": group["name"] or ROLLED_UP}, group) for group in result["groups"]]
+    for key, meaning in zip(_MONEY, ("Money spent", "Money saved", "What on-demand would have cost"), strict=True):
+        amounts = [(labels | {"currency": result["currency"]}, group[key]) for labels, group in groups]
+        yield key, f"{meaning} in the period.", amounts
+    for key in ("spot", "on_demand", "unpriced"):
+        seconds = [(labels, round(group[f"{key}_hours"] * 3600)) for labels, group in groups]
+        yield f"{key}_seconds", f"Running time of {key.replace('_', '-')} instances in the period.", [*seconds]
+    yield "gaps", "Gaps in the period.", [({}, len(result["gaps"]))]
+    for key, meaning in {
+        "start": "Start of the period.",
+        "end": "End of the period.",
+        "recorded_until": "The ledger's last entry.",
+    }.items():
+        yield f"{key}_timestamp_seconds", meaning, [({}, int(moment(result[key])) if result[key] else None)]
+
+
+def _escaped(label: str) -> str:
+    return label.replace("\\", r"\\").replace('"', r"\"").replace("\n", r"\n")
