@@ -35,7 +35,7 @@ chaos: install
 	.venv/bin/python -m tests.chaos.guards
 
 generated: install
-	for page in findings_page permissions_page reference interface; do .venv/bin/python -m tools.$$page || exit; done
+	for page in option_lists findings_page permissions_page reference interface; do .venv/bin/python -m tools.$$page || exit; done
 
 demo: install
 	tests/sandbox/run --aws --kube -- python -m tests.demo

@@ -5,6 +5,7 @@
   vars:
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
     # A blank value gets the module's default.
+    # Made by `make generated` from the module's options.
     spot_switch_cluster_name: "{{ cluster_name | default('') }}"
     spot_switch_region: "{{ region | default('') }}"
     spot_switch_profile: "{{ profile | default('') }}"
@@ -14,13 +15,14 @@
     spot_switch_pause: "{{ pause | default('') }}"
     spot_switch_drain_timeout: "{{ drain_timeout | default('') }}"
     spot_switch_ready_timeout: "{{ ready_timeout | default('') }}"
-    spot_switch_timeout: "{{ timeout | default('') }}"
-    spot_switch_recommend_only: "{{ recommend_only | default('') }}"
     spot_switch_on_demand_prices: "{{ on_demand_prices | default({}) }}"
     spot_switch_state_namespace: "{{ state_namespace | default('') }}"
     spot_switch_record_savings: "{{ record_savings | default('') }}"
+    spot_switch_timeout: "{{ timeout | default('') }}"
+    spot_switch_recommend_only: "{{ recommend_only | default('') }}"
     spot_switch_write_events: "{{ write_events | default('') }}"
     spot_switch_event_namespace: "{{ event_namespace | default('') }}"
     spot_switch_notices: "{{ notices | default([]) }}"
+    # End of what is generated.
   roles:
     - nodetide.autoscale.spot_switch

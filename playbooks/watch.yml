@@ -14,13 +14,11 @@
       block:
         - name: Act on notices, and switch in between
           nodetide.autoscale.spot_watch:
+            # Made by `make generated` from the module's options.
             cluster_name: "{{ cluster_name | default('') }}"
             region: "{{ region | default(omit, true) }}"
             profile: "{{ profile | default(omit, true) }}"
             kubernetes: "{{ kubernetes | default(omit, true) }}"
-            queue: "{{ queue | default(omit) }}"
-            duration: "{{ duration | default(omit) }}"
-            rebalance: "{{ rebalance | default(omit) }}"
             threshold: "{{ threshold | default(omit) }}"
             max_simultaneous: "{{ max_simultaneous | default(omit) }}"
             pause: "{{ pause | default(omit) }}"
@@ -29,6 +27,10 @@
             on_demand_prices: "{{ on_demand_prices | default(omit, true) }}"
             state_namespace: "{{ state_namespace | default(omit) }}"
             record_savings: "{{ record_savings | default(omit) }}"
+            queue: "{{ queue | default(omit, true) }}"
+            duration: "{{ duration | default(omit) }}"
+            rebalance: "{{ rebalance | default(omit) }}"
+            # End of what is generated.
           register: spot_watch_result
       always:
         - name: Show where the groups stand

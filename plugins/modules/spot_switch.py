@@ -29,7 +29,7 @@ options:
     type: raw
     default: false
   event_namespace:
-    description: Namespace of those events. Read from E(EVENT_NAMESPACE) if not given.
+    description: Namespace of those events. Read from E(EVENT_NAMESPACE) if not given, and else V(default).
     type: str
     default: default
   notices:

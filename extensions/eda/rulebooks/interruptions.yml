@@ -20,6 +20,7 @@
             notices: ["{{ event.body }}"]
             cluster_name: "{{ cluster_name }}"
             region: "{{ region }}"
+            # Made by `make generated` from the module's options.
             threshold: "{{ threshold | default('') }}"
             max_simultaneous: "{{ max_simultaneous | default('') }}"
             pause: "{{ pause | default('') }}"
@@ -27,3 +28,5 @@
             ready_timeout: "{{ ready_timeout | default('') }}"
             on_demand_prices: "{{ on_demand_prices | default({}) }}"
             state_namespace: "{{ state_namespace | default('') }}"
+            record_savings: "{{ record_savings | default('') }}"
+            # End of what is generated.

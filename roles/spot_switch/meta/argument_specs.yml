@@ -4,74 +4,109 @@ argument_specs:
     short_description: Switch node groups
     description:
       - Runs M(nodetide.autoscale.spot_switch) and prints a table of the groups, also when the task fails.
-      - Each variable is the module's option of the same name. The result is in C(spot_switch_result).
+      - Each variable is the module's option of the same name, and an empty one is not given. The result is in C(spot_switch_result).
     options:
+      # Made by `make generated` from the module's options.
       spot_switch_cluster_name:
-        description: The cluster.
+        description:
+          - The cluster. Its groups are tagged C(KubernetesCluster=NAME), C(kubernetes.io/cluster/NAME)
+            or C(k8s.io/cluster-autoscaler/NAME).
         type: str
         required: true
       spot_switch_region:
-        description: The AWS region. If empty, the environment's or the profile's.
+        description:
+          - The region. Read from E(AWS_REGION), E(AWS_DEFAULT_REGION) or the profile if not given.
         type: str
         default: ""
       spot_switch_profile:
-        description: A profile of the AWS configuration.
+        description:
+          - A profile of the AWS configuration. Read from E(AWS_PROFILE) or E(AWS_DEFAULT_PROFILE) if not
+            given.
+          - Cannot be combined with C(access_key).
         type: str
         default: ""
       spot_switch_kubernetes:
-        description: How to reach the cluster. If empty, as the environment says.
+        description:
+          - How to reach the cluster. A key that is not given is read from C(K8S_AUTH_) and its name or
+            alias in capitals, such as E(K8S_AUTH_API_KEY).
+          - With no host and no kubeconfig here, E(KUBECONFIG) is used, then the pod's own service account,
+            then C(~/.kube/config).
         type: dict
         default: {}
       spot_switch_threshold:
-        description: The most that spot may cost, in percent of on-demand.
+        description:
+          - The most that spot may cost, in percent of on-demand, from V(1) to V(100). V(80%) is V(80).
+          - A group that left spot over the price returns at nine tenths of this.
+          - A group's tag C(nodetide/threshold) takes precedence.
         type: raw
         default: 80
       spot_switch_max_simultaneous:
-        description: Nodes of a group that are replaced at once. A number, a percentage or V(all).
+        description:
+          - Nodes of a group that are replaced at once. A number, a percentage such as V(25%), or V(all).
+          - A group's tag C(nodetide/max-simultaneous) takes precedence.
         type: raw
         default: 1
       spot_switch_pause:
-        description: Seconds between a group's batches.
+        description:
+          - Seconds between a group's batches. Each duration may have a unit, as in V(90s), V(5m) or V(1h).
         type: raw
         default: 0
       spot_switch_drain_timeout:
-        description: Seconds that a node's pods get to leave.
+        description:
+          - Seconds that a node's pods get to leave. After that the node is uncordoned and stays.
         type: raw
         default: 300
       spot_switch_ready_timeout:
-        description: Seconds that a new node gets to become Ready.
+        description:
+          - Seconds that a new node gets to become Ready. After that it is removed and the old one stays.
         type: raw
         default: 600
-      spot_switch_timeout:
-        description: Seconds after which the run stops at a safe point.
-        type: raw
-        default: 900
-      spot_switch_recommend_only:
-        description: Only say where each group belongs.
-        type: raw
-        default: false
       spot_switch_on_demand_prices:
-        description: The price of an hour by instance type, in place of AWS's list price.
+        description:
+          - The price of an hour by instance type, in place of AWS's list price.
+          - Needed in GovCloud, which has no Pricing API. Useful where a Savings Plan makes on-demand cheaper.
         type: dict
         default: {}
       spot_switch_state_namespace:
-        description: Namespace of the Lease that keeps two runs apart.
+        description:
+          - Namespace of the Lease that keeps two runs apart, and of the savings ledger.
+          - All runners of a cluster must use the same.
         type: str
         default: kube-system
       spot_switch_record_savings:
-        description: Whether to keep the savings ledger.
+        description:
+          - Whether to keep the ledger that M(nodetide.autoscale.spot_savings_info) reads. That counts
+            as no change.
+          - Without it, a run that has nothing to do does not contact Kubernetes.
         type: raw
         default: true
+      spot_switch_timeout:
+        description:
+          - Seconds after which the run stops at a safe point. The next run goes on from there.
+        type: raw
+        default: 900
+      spot_switch_recommend_only:
+        description:
+          - Only say where each group belongs. Unlike check mode, this never reports a change.
+        type: raw
+        default: false
       spot_switch_write_events:
-        description: When only recommending, write minion-manager's Kubernetes events.
+        description:
+          - With O(spot_switch_recommend_only), write a Kubernetes event for each group, as minion-manager's
+            C(--events-only).
         type: raw
         default: false
       spot_switch_event_namespace:
-        description: Namespace of those events. If empty, E(EVENT_NAMESPACE) or else V(default).
+        description:
+          - Namespace of those events. Read from E(EVENT_NAMESPACE) if not given, and else V(default).
         type: str
         default: ""
       spot_switch_notices:
-        description: EventBridge's interruption warnings and rebalance recommendations to act on.
+        description:
+          - EventBridge's interruption warnings and rebalance recommendations to act on, each a dict or
+            JSON.
+          - For Event-Driven Ansible. M(nodetide.autoscale.spot_watch) reads them from a queue itself.
         type: list
         elements: raw
         default: []
+      # End of what is generated.

@@ -3,6 +3,7 @@
   block:
     - name: Bring each group to the right market
       nodetide.autoscale.spot_switch:
+        # Made by `make generated` from the module's options.
         cluster_name: "{{ spot_switch_cluster_name }}"
         region: "{{ spot_switch_region or omit }}"
         profile: "{{ spot_switch_profile or omit }}"
@@ -12,14 +13,15 @@
         pause: "{{ spot_switch_pause }}"
         drain_timeout: "{{ spot_switch_drain_timeout }}"
         ready_timeout: "{{ spot_switch_ready_timeout }}"
-        timeout: "{{ spot_switch_timeout }}"
-        recommend_only: "{{ spot_switch_recommend_only }}"
-        on_demand_prices: "{{ spot_switch_on_demand_prices }}"
+        on_demand_prices: "{{ spot_switch_on_demand_prices or omit }}"
         state_namespace: "{{ spot_switch_state_namespace }}"
         record_savings: "{{ spot_switch_record_savings }}"
+        timeout: "{{ spot_switch_timeout }}"
+        recommend_only: "{{ spot_switch_recommend_only }}"
         write_events: "{{ spot_switch_write_events }}"
         event_namespace: "{{ spot_switch_event_namespace or omit }}"
-        notices: "{{ spot_switch_notices }}"
+        notices: "{{ spot_switch_notices or omit }}"
+        # End of what is generated.
       register: spot_switch_result
   always:
     - name: Show where the groups stand
