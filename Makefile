@@ -4,7 +4,7 @@ export AWS_EC2_METADATA_DISABLED := true
 export PYTHONWARNINGS := ignore:DSA is deprecated
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install test lint pytest pytest-openstack test-installs chaos demo bench generated constraints
+.PHONY: install test lint pytest pytest-openstack test-drivers test-installs chaos demo bench generated constraints
 
 test: install
 	$(MAKE) --no-print-directory --jobs 3 lint pytest pytest-openstack
@@ -22,7 +22,10 @@ lint: install
 
 # These run in series on one stack and take the longest, so the other jobs give way to them.
 pytest-openstack: install
-	.venv/bin/pytest tests/integration/openstack --durations 5
+	.venv/bin/pytest tests/integration/openstack -m "not drivers" --durations 5
+
+test-drivers: install
+	.venv/bin/pytest tests/integration/openstack -m drivers --durations 10
 
 pytest: install
 	nice .venv/bin/pytest --ignore tests/integration/openstack --numprocesses 3 --dist loadgroup --durations 5

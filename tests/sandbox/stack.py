@@ -48,7 +48,7 @@ def running(*, aws=False, kube=False, openstack=False):
 
             state = services.folder / "openstack"
             state.mkdir()
-            variables |= services.enter_context(stack.running(state))
+            variables |= services.enter_context(stack.running(state, variables["KUBECONFIG"] if kube else None))
         yield variables
 
 

@@ -15,6 +15,7 @@ import yaml
 from tests.sandbox.openstack.stack import VENV
 
 CLOUDS = ("modern", "nova-2.38", "nova-2.14", "legacy-url", "no-magnum")
+DRIVER_CLOUDS = ("cluster-api", "capi-helm")
 ONE_HOST = {"server_group_policies": "affinity"}  # labels with which a cluster of kube-capi needs no cure of Magnum
 MAGNUM_CLOUDS = CLOUDS[:4]
 PASSWORD = r"""pa"ss;w\o#rd 'x"""
@@ -25,7 +26,7 @@ TEMPLATE = {
     "master_flavor_id": "m1.small",
     "external_network_id": "public",
 }
-_VERSIONS = {"keystone": "/v3", "nova": "/v2.1", "magnum": "/v1", "glance": "/v2", "neutron": "/v2.0"}
+_VERSIONS = {"keystone": "/v3", "nova": "/v2.1", "magnum": "/v1", "glance": "/v2", "neutron": "/v2.0", "cinder": ""}
 
 
 class Stack:
@@ -64,6 +65,7 @@ class Stack:
 class Account:
     def __init__(self, stack, auth):
         self.stack, self.auth = stack, auth
+        self.magnum = "magnum"  # the one that `call` reaches
         user = {"name": auth["username"], "domain": {"id": "default"}, "password": auth["password"]}
         scope = {"project": {"name": auth["project_name"], "domain": {"id": "default"}}}
         body = {"auth": {"identity": {"methods": ["password"], "password": {"user": user}}, "scope": scope}}
@@ -72,14 +74,15 @@ class Account:
         self.project_id, self.user_id = (reply.json()["token"][part]["id"] for part in ("project", "user"))
 
     def clouds_yaml(self):
-        clouds = {name: copy.deepcopy(self.stack.clouds[name] | {"auth": self.auth}) for name in CLOUDS}
+        names = CLOUDS if self.magnum == "magnum" else CLOUDS + DRIVER_CLOUDS
+        clouds = {name: copy.deepcopy(self.stack.clouds[name] | {"auth": self.auth}) for name in names}
         return yaml.safe_dump({"clouds": clouds | {"admin": self.stack.clouds["admin"]}})
 
     def call(self, api, method, path, body=None):
         headers = {"X-Auth-Token": self.token, "Content-Type": "application/json", "Accept": "application/json"}
         headers |= {"OpenStack-API-Version": "compute 2.64" if api == "nova" else "container-infra latest"}
-        url = self.stack.url(api) + _VERSIONS[api] + path
-        reply = urllib3.request(method, url, json=body, headers=headers, timeout=60)
+        url = self.stack.url(self.magnum if api == "magnum" else api) + _VERSIONS[api] + path
+        reply = urllib3.request(method, url, json=body, headers=headers, timeout=120)
         if (
             method == "GET" and b"attribute master_count" in reply.data
         ):  # a cluster whose node groups are not stored yet
@@ -119,6 +122,14 @@ class Account:
     def set_quota(self, **limits):
         self.stack.admin.call("nova", "PUT", f"/os-quota-sets/{self.project_id}", {"quota_set": limits})
 
+    def add_image(self, name, **properties):
+        fields = {"name": name, "disk_format": "raw", "container_format": "bare", **properties}
+        image = self.call("glance", "POST", "/images", fields)["id"]
+        headers = {"X-Auth-Token": self.token, "Content-Type": "application/octet-stream"}
+        url = f"{self.stack.url('glance')}/v2/images/{image}/file"
+        assert urllib3.request("PUT", url, body=bytes(1024), headers=headers, timeout=60).status == 204
+        return image
+
     def templates(self):
         found = self.call("magnum", "GET", "/clustertemplates")["clustertemplates"]
         return [template for template in found if template["project_id"] == self.project_id]
@@ -133,17 +144,28 @@ class Account:
         return [cluster for cluster in found if cluster["project_id"] == self.project_id]
 
     def add_cluster(self, name="prod", image="kube", **fields):
-        template = self.add_template(f"{name}-template", image_id=image)
+        return self.add_cluster_of(self.add_template(f"{name}-template", image_id=image), name, **fields)
+
+    def add_cluster_of(self, template, name, **fields):
         body = {"name": name, "cluster_template_id": template["uuid"], **fields}
         made = self.call("magnum", "POST", "/clusters", body)["uuid"]
         return wait_for(lambda: next((c for c in self.clusters() if c["uuid"] == made and _settled(c)), None))
 
+    def cluster_path(self, cluster):
+        """By its ID, since a name leads an administrator to other projects' clusters too."""
+        return "/clusters/" + next((found["uuid"] for found in self.clusters() if found["name"] == cluster), cluster)
+
+    def upgrade(self, cluster, template):
+        body = {"cluster_template": template["uuid"], "max_batch_size": 1}
+        self.call("magnum", "POST", f"{self.cluster_path(cluster)}/actions/upgrade", body)
+
     def nodegroup(self, cluster, name="default-worker"):
-        return self.call("magnum", "GET", f"/clusters/{cluster}/nodegroups/{name}")
+        return self.call("magnum", "GET", f"{self.cluster_path(cluster)}/nodegroups/{name}")
 
     def autoscale(self, cluster, group, count):
         """The call that cluster-autoscaler's Magnum provider makes."""
-        self.call("magnum", "POST", f"/clusters/{cluster}/actions/resize", {"node_count": count, "nodegroup": group})
+        body = {"node_count": count, "nodegroup": group}
+        self.call("magnum", "POST", f"{self.cluster_path(cluster)}/actions/resize", body)
         wait_for(lambda: (seen := self.nodegroup(cluster, group))["node_count"] == count and _settled(seen))
 
 

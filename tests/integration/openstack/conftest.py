@@ -1,31 +1,71 @@
 """One OpenStack for all these tests, and a fresh project for each. Under `tests/sandbox/run --openstack`, that one."""
 
-import contextlib
 import os
+from pathlib import Path
 
 import pytest
 
-from tests.sandbox.openstack import stack
-from tests.support.openstack import RECONFIGURE, Stack
+from tests.sandbox import stack as kubernetes_stack
+from tests.sandbox.kube.api import Api
+from tests.sandbox.openstack.stack import OpenStack
+from tests.support.magnum_drivers import Driver, add_management_node
+from tests.support.openstack import DRIVER_CLOUDS, RECONFIGURE, Stack
 from tests.support.running import run_module
+
+BORROWED = os.environ.get("OPENSTACK_SANDBOX")
 
 
 @pytest.fixture(scope="session")
-def openstack(tmp_path_factory):
-    with contextlib.ExitStack() as cleanup:
-        if "OPENSTACK_SANDBOX" in os.environ:
-            variables = os.environ
-        else:
-            variables = cleanup.enter_context(stack.running(tmp_path_factory.mktemp("sandbox")))
-        yield Stack(variables["OPENSTACK_SANDBOX"])
+def services(tmp_path_factory):
+    with OpenStack(tmp_path_factory.mktemp("sandbox")) as started:
+        started.start()
+        yield started
+
+
+@pytest.fixture(scope="session")
+def openstack(request):
+    return Stack(BORROWED or request.getfixturevalue("services").state)
+
+
+@pytest.fixture(scope="session")
+def management_kubeconfig(request):
+    """The drivers have a Kubernetes of their own, since that of `sandbox` is emptied for each test."""
+    if BORROWED:
+        kubeconfig = Path(BORROWED, "management.kubeconfig")
+        assert kubeconfig.exists(), "The real drivers need tests/sandbox/run --openstack --kube."
+        yield str(kubeconfig)
+        return
+    with kubernetes_stack.running(kube=True) as variables:
+        request.getfixturevalue("services").add_drivers(variables["KUBECONFIG"])
+        yield variables["KUBECONFIG"]
+
+
+@pytest.fixture
+def role():
+    """That of `driver`'s user. A file or a parameter overrides it."""
+    return "admin"
+
+
+@pytest.fixture(params=DRIVER_CLOUDS)
+def driver(request, management_kubeconfig, log_in, role):
+    """A new project on each real driver. `converge`, `refused` and `diagnose` then go to its cloud."""
+    account, kube = log_in(role, f"magnum-{request.param}"), Api(management_kubeconfig)
+    add_management_node(kube)
+    return Driver(request.param, account, kube)
+
+
+@pytest.fixture
+def default_cloud(request):
+    return request.getfixturevalue("driver").cloud if "driver" in request.fixturenames else "modern"
 
 
 @pytest.fixture
 def log_in(openstack, tmp_path, monkeypatch):
-    """Makes the five clouds lead to a new project."""
+    """Makes the clouds lead to a new project."""
 
-    def log_in_as(role):
+    def log_in_as(role, magnum="magnum"):
         account = openstack.new_account(role)
+        account.magnum = magnum
         (tmp_path / "clouds.yaml").write_text(account.clouds_yaml())
         monkeypatch.setenv("OS_CLIENT_CONFIG_FILE", str(tmp_path / "clouds.yaml"))
         monkeypatch.setenv("OPENSTACK_SANDBOX", str(openstack.state))
@@ -42,11 +82,11 @@ def tenant(log_in):
 
 
 @pytest.fixture
-def converge(openstack):
+def converge(openstack, default_cloud):
     """Runs a task in check mode, for real, and again. Returns the real run's result."""
 
     def run(module, **options):
-        options.setdefault("cloud", "modern")
+        options.setdefault("cloud", default_cloud)
         openstack.clear_calls()
         predicted = run_module(module, check_mode=True, diff=True, **options)
         assert (predicted["failed"], predicted["changed"], openstack.writes()) == (False, True, []), predicted
@@ -63,12 +103,12 @@ def converge(openstack):
 
 
 @pytest.fixture
-def refused(openstack):
+def refused(openstack, default_cloud):
     """Runs a task that must fail before any write. Returns the message."""
 
     def run(module, **options):
         openstack.clear_calls()
-        result = run_module(module, **{"cloud": "modern", **options})
+        result = run_module(module, **{"cloud": default_cloud, **options})
         assert (result["failed"], result["changed"], openstack.writes()) == (True, False, []), result
         return result["msg"]
 
@@ -83,11 +123,11 @@ def kube(sandbox):
 
 
 @pytest.fixture
-def diagnose():
+def diagnose(default_cloud):
     """The doctor's findings, by code."""
 
     def run(**options):
-        result = run_module("openstack_doctor_info", **{"cloud": "modern", **options})
+        result = run_module("openstack_doctor_info", **{"cloud": default_cloud, **options})
         assert (result["failed"], result["changed"]) == (False, False), result
         return {finding["code"]: finding for finding in result["findings"]}
 

@@ -11,6 +11,8 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import urllib3
+
 from tests.sandbox import conda
 
 HERE = Path(__file__).resolve().parent
@@ -27,6 +29,8 @@ SERVICES = {
     "glance": ("glance",),
     "placement": ("placement",),
 }
+# Served only where there is a management cluster.
+DRIVER_APIS = ("magnum-cluster-api", "magnum-capi-helm", "controllers", "cinder")
 DRIVERS = "[magnum.drivers]\nsandbox_heat = drivers:Heat\nsandbox_cluster_api = drivers:ClusterApi\n"
 
 
@@ -53,50 +57,81 @@ def install():
         stamp.write_text(wanted)
 
 
-@contextlib.contextmanager
-def running(state_dir):
-    """Yields the environment variables that lead to the clouds."""
-    install()
-    state = Path(state_dir).resolve() / "openstack"
-    (state / "tmp").mkdir(parents=True)
-    environment = {
-        "PATH": os.environ["PATH"],
-        "HOME": str(state),
-        "TMPDIR": str(state / "tmp"),
-        "OPENSTACK_SANDBOX": str(state),
-    }
-    # Each API inherits its socket, so that nobody can take the port meanwhile. Nothing listens on `cluster-api`.
-    sockets = {api: socket.socket() for apis in (*SERVICES.values(), ["cluster-api"]) for api in apis}
-    servers = []
+class OpenStack(contextlib.ExitStack):
+    """`variables` lead to the clouds."""
 
-    def launch(script, name, **how):
-        with (state / f"{name}.log").open("a") as log:
-            command = [PYTHON, SCRIPTS / script, name]
-            return subprocess.Popen(command, env=environment, cwd=state, stdout=log, stderr=log, **how)
+    def __init__(self, state_dir):
+        super().__init__()
+        self.state = Path(state_dir).resolve() / "openstack"
+        self.variables = {
+            "OS_CLIENT_CONFIG_FILE": str(self.state / "clouds.yaml"),
+            "OPENSTACK_SANDBOX": str(self.state),
+        }
+        self._environment = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(self.state),
+            "TMPDIR": str(self.state / "tmp"),
+            "OPENSTACK_SANDBOX": str(self.state),
+        }
+        self._sockets, self._ports = {}, {}
 
-    def complete(script, name):
-        if launch(script, name, stdin=subprocess.DEVNULL).wait():
-            raise RuntimeError(f"OpenStack's {name} failed:\n{(state / f'{name}.log').read_text()[-4000:]}")
-
-    def start(service):
-        complete("prepare.py", service)
-        for api in SERVICES[service]:
-            sockets[api].listen()
-            servers.append(launch("serve.py", api, stdin=subprocess.PIPE, pass_fds=[sockets[api].fileno()]))
-            sockets[api].close()
-
-    try:
-        for bound in sockets.values():
+    def start(self):
+        install()
+        (self.state / "tmp").mkdir(parents=True)
+        served = [api for apis in SERVICES.values() for api in apis]
+        # Each API inherits its socket, so that nobody can take the port meanwhile. Nothing listens on `cluster-api`.
+        for api in (*served, *DRIVER_APIS, "cluster-api"):
+            bound = self._sockets[api] = self.enter_context(socket.socket())
             bound.bind(("127.0.0.1", 0))
-        layout = {api: {"port": bound.getsockname()[1], "fd": bound.fileno()} for api, bound in sockets.items()}
-        (state / "sockets.json").write_text(json.dumps(layout))
+            self._ports[api] = {"port": bound.getsockname()[1], "fd": bound.fileno()}
+        (self.state / "sockets.json").write_text(json.dumps(self._ports))
         with ThreadPoolExecutor(len(SERVICES)) as pool:
-            list(pool.map(start, SERVICES))
-        complete("seed.py", "seed")
-        yield {"OS_CLIENT_CONFIG_FILE": str(state / "clouds.yaml"), "OPENSTACK_SANDBOX": str(state)}
-    finally:
-        for server in servers:
-            server.kill()
-            server.communicate()
-        for bound in sockets.values():
-            bound.close()
+            list(pool.map(self._start_service, SERVICES))
+        self._complete("seed.py", "seed", *served)
+
+    def add_drivers(self, kubeconfig):
+        """Starts the Magnums of the clouds cluster-api and capi-helm, with that management cluster."""
+        helm = conda.install("helm", ["kubernetes-helm=3.19.0"]) / "bin"
+        copy = shutil.copy(kubeconfig, self.state / "management.kubeconfig")
+        self._environment |= {"KUBECONFIG": str(copy), "PATH": f"{helm}{os.pathsep}{os.environ['PATH']}"}
+        for api in DRIVER_APIS:
+            self._serve(api)
+        for api in DRIVER_APIS:
+            try:
+                urllib3.request("GET", f"http://127.0.0.1:{self._ports[api]['port']}", retries=False, timeout=600)
+            except urllib3.exceptions.HTTPError as error:
+                raise self._failure(api) from error
+
+    def _start_service(self, service):
+        self._complete("prepare.py", service)
+        for api in SERVICES[service]:
+            self._serve(api)
+
+    def _serve(self, api):
+        with self._sockets[api] as bound:
+            bound.listen()
+            server = self._launch("serve.py", api, stdin=subprocess.PIPE, pass_fds=[bound.fileno()])
+        self.callback(server.communicate)
+        self.callback(server.kill)
+
+    def _complete(self, script, name, *arguments):
+        if self._launch(script, name, *arguments, stdin=subprocess.DEVNULL).wait():
+            raise self._failure(name)
+
+    def _launch(self, script, name, *arguments, **how):
+        with (self.state / f"{name}.log").open("a") as log:
+            command = [PYTHON, SCRIPTS / script, name, *arguments]
+            return subprocess.Popen(command, env=self._environment, cwd=self.state, stdout=log, stderr=log, **how)
+
+    def _failure(self, name):
+        return RuntimeError(f"OpenStack's {name} failed:\n{(self.state / f'{name}.log').read_text()[-4000:]}")
+
+
+@contextlib.contextmanager
+def running(state_dir, kubeconfig=None):
+    """Yields the environment variables that lead to the clouds."""
+    with OpenStack(state_dir) as openstack:
+        openstack.start()
+        if kubeconfig:
+            openstack.add_drivers(kubeconfig)
+        yield openstack.variables

@@ -22,6 +22,14 @@ CLOUDS = {
     "legacy-url": ("LegacyUrl", URL["nova-2.38"] + "/v2/%(project_id)s", True),
     "no-magnum": ("NoMagnum", URL["nova"] + "/v2.1", False),
 }
+# cloud: (region, the entry points of its Magnum's real driver)
+DRIVER_CLOUDS = {
+    "cluster-api": (
+        "WithClusterApi",
+        [f"k8s_cluster_api_{distro}" for distro in ("ubuntu", "ubuntu_focal", "debian", "flatcar", "rockylinux")],
+    ),
+    "capi-helm": ("WithCapiHelm", ["k8s_capi_helm_v1"]),
+}
 
 if not hasattr(sys.modules.get("loopback"), "netutils"):
     sys.exit("The loopback pin is missing: delete .cache/openstack.")

@@ -3,12 +3,12 @@
 import contextlib
 import sys
 import threading
-import time
 import traceback
+import urllib.request
 from importlib import import_module
 
 import oslo_messaging
-from layout import STATE
+from layout import STATE, URL
 from magnum import objects
 from magnum.common import context, rpc
 from magnum.common.keystone import KeystoneClientV3
@@ -32,17 +32,20 @@ class Dispatcher(oslo_messaging.RPCDispatcher):
             return super().dispatch(incoming)
 
 
-def sync_statuses():
+def sync_statuses(real_driver):
     """Magnum's own job, run at once when there is work and not every ten seconds."""
-    admin = context.make_admin_context(all_tenants=True)
-    while work_arrived.wait():
-        time.sleep(0.1)
+    pause = None
+    while True:
+        pause = 0.1 if work_arrived.wait(pause) else min(pause * 1.5, 2)
         with storing:
+            work_arrived.clear()
+            admin = context.make_admin_context(all_tenants=True)
             clusters = objects.Cluster.list(admin, filters={"status": IN_PROGRESS})
-            if not clusters:
-                work_arrived.clear()
+            pause = pause if clusters else None
             for cluster in clusters:
                 try:
+                    if real_driver:  # the real controllers have those ten seconds in which to notice a change
+                        urllib.request.urlopen(URL["controllers"]).close()
                     with contextlib.suppress(LoopingCallDone):
                         periodic.ClusterUpdateJob(admin, cluster).update_status()
                 except Exception:
@@ -61,16 +64,20 @@ def remember_trustee_domain():
     KeystoneClientV3.trustee_domain_id = property(trustee_domain_id)
 
 
-def start():
+def start(name):
     remember_trustee_domain()
-    sys.argv += [f"--config-file={STATE}/magnum.conf", f"--config-file={STATE}/magnum-overlay.conf"]
+    real_driver = name != "magnum"
+    if real_driver:
+        # It hands calls to a pool of eventlet's, whose hub does not run under native threads.
+        import_module("eventlet.tpool").Proxy = lambda wrapped: wrapped
+    sys.argv += [f"--config-file={STATE}/{name}.conf", f"--config-file={STATE}/magnum-overlay.conf"]
     api = import_module("magnum.wsgi.api").application
 
     handlers = [import_module(f"magnum.conductor.handlers.{name}").Handler() for name in HANDLERS]
     serializer = rpc.RequestContextSerializer(MagnumObjectSerializer())
     target = oslo_messaging.Target(topic=CONF.conductor.topic, server="localhost")
     oslo_messaging.rpc.server.RPCServer(rpc.TRANSPORT, target, Dispatcher(handlers, serializer), "threading").start()
-    threading.Thread(target=sync_statuses, daemon=True).start()
+    threading.Thread(target=sync_statuses, args=[real_driver], daemon=True).start()
 
     def app(environ, start_response):
         if environ["PATH_INFO"] != "/sandbox/reload":

@@ -6,8 +6,10 @@ import sqlite3
 import sys
 import uuid
 from importlib import import_module
+from importlib.metadata import entry_points
+from pathlib import Path
 
-from layout import ETC, PASSWORD, REGION, STATE, URL, auth
+from layout import DRIVER_CLOUDS, ETC, PASSWORD, REGION, STATE, URL, auth
 
 
 def database(name):
@@ -134,6 +136,7 @@ def neutron():
         "neutron",
         DEFAULT={
             "core_plugin": "ml2",
+            "service_plugins": "router",
             "api_paste_config": ETC / "neutron/api-paste.ini",
             "dhcp_agent_notification": False,
             "notify_nova_on_port_status_changes": False,
@@ -147,28 +150,31 @@ def neutron():
 
 
 def magnum():
-    client = {"region_name": REGION}
-    configure(
-        "magnum",
-        api={"api_paste_config": ETC / "magnum/api-paste.ini"},
-        certificates={"cert_manager_type": "x509keypair"},
-        cluster={"temp_cache_dir": STATE / "tmp"},
-        drivers={"disabled_drivers": "k8s_fedora_coreos_v1"},  # the real Heat driver, which needs Heat
-        trust={
-            "trustee_domain_name": "magnum",
-            "trustee_domain_admin_name": "admin",
-            "trustee_domain_admin_domain_name": "Default",
-            "trustee_domain_admin_password": PASSWORD,
-        },
-        keystone_auth={**auth("admin"), "auth_type": "password"},
-        glance_client=client,
-        nova_client=client,
-        neutron_client=client,
-    )
-    (STATE / "magnum-overlay.conf").touch()
     from magnum.db.sqlalchemy import models
 
-    create_tables("magnum", models.Base.metadata)
+    magnums = {"magnum": (REGION, ["sandbox_heat", "sandbox_cluster_api"])}
+    magnums |= {f"magnum-{cloud}": entry for cloud, entry in DRIVER_CLOUDS.items()}
+    installed = {entry.name for entry in entry_points(group="magnum.drivers")}
+    for name, (region, drivers) in magnums.items():
+        clients = ("glance", "nova", "neutron", "cinder", "octavia")
+        configure(
+            name,
+            api={"api_paste_config": ETC / "magnum/api-paste.ini"},
+            certificates={"cert_manager_type": "x509keypair"},
+            cluster={"temp_cache_dir": STATE / "tmp"},
+            drivers={"disabled_drivers": ",".join(installed - set(drivers))},
+            trust={
+                "trustee_domain_name": "magnum",
+                "trustee_domain_admin_name": "admin",
+                "trustee_domain_admin_domain_name": "Default",
+                "trustee_domain_admin_password": PASSWORD,
+            },
+            keystone_auth={**auth("admin"), "auth_type": "password"},
+            capi_helm={"helm_chart_repo": "", "helm_chart_name": Path(__file__).parents[1] / "chart"},
+            **{f"{client}_client": {"region_name": region} for client in clients},
+        )
+        create_tables(name, models.Base.metadata)
+    (STATE / "magnum-overlay.conf").touch()
 
 
 if __name__ == "__main__":

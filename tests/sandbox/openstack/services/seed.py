@@ -1,8 +1,10 @@
 """Fills the catalog, adds what each cloud starts with, and writes clouds.yaml. A call waits until its API is up."""
 
+import sys
+
 import openstack
 import yaml
-from layout import CLOUDS, PASSWORD, REGION, STATE, URL, auth
+from layout import CLOUDS, DRIVER_CLOUDS, PASSWORD, REGION, STATE, URL, auth
 
 NAMES = {
     "compute": "nova",
@@ -10,8 +12,10 @@ NAMES = {
     "image": "glance",
     "network": "neutron",
     "container-infra": "magnum",
+    "block-storage": "cinder",
+    "load-balancer": "octavia",
 }
-IMAGES = {"kube": "fedora-coreos", "kube-capi": "ubuntu"}
+IMAGES = {"kube": {"os_distro": "fedora-coreos"}, "kube-capi": {"os_distro": "ubuntu", "kube_version": "v1.31.4"}}
 
 
 def connect():
@@ -23,10 +27,19 @@ def connect():
 def catalog(identity):
     ids = {kind: identity.create_service(type=kind, name=name).id for kind, name in NAMES.items()}
     ids["identity"] = identity.find_service("keystone").id
-    for region, compute, has_magnum in CLOUDS.values():
-        urls = {kind: URL[NAMES[kind]] for kind in ("placement", "image", "network")} | {"compute": compute}
-        if has_magnum:
-            urls["container-infra"] = URL["magnum"] + "/v1"
+    regions = {
+        region: {"compute": compute} | ({"container-infra": URL["magnum"] + "/v1"} if has_magnum else {})
+        for region, compute, has_magnum in CLOUDS.values()
+    }
+    for cloud, (region, _) in DRIVER_CLOUDS.items():
+        regions[region] = {
+            "compute": URL["nova"] + "/v2.1",
+            "container-infra": URL[f"magnum-{cloud}"] + "/v1",
+            "block-storage": URL["cinder"] + "/v3/%(project_id)s",
+            "load-balancer": URL["cinder"],
+        }
+    for region, urls in regions.items():
+        urls |= {kind: URL[NAMES[kind]] for kind in ("placement", "image", "network")}
         if region != REGION:  # bootstrap made that one
             identity.create_region(id=region)
             urls["identity"] = URL["keystone"] + "/v3"
@@ -43,12 +56,20 @@ def accounts(identity):
 
 
 def resources(admin):
-    for name, distro in IMAGES.items():
-        properties = {"os_distro": distro, "visibility": "public", "disk_format": "raw", "container_format": "bare"}
+    for name, own in IMAGES.items():
+        properties = {**own, "visibility": "public", "disk_format": "raw", "container_format": "bare"}
         image = admin.image.post("/images", raise_exc=True, json={"name": name, **properties}).json()
         binary = {"Content-Type": "application/octet-stream"}
         admin.image.put(f"/images/{image['id']}/file", raise_exc=True, data=bytes(1024), headers=binary)
-    admin.network.create_network(name="public", is_router_external=True)
+    public = admin.network.create_network(name="public", is_router_external=True)
+    admin.network.create_subnet(
+        name="public-subnet",
+        network_id=public.id,
+        ip_version=4,
+        cidr="203.0.113.0/24",
+        dns_nameservers=["203.0.113.53"],
+        is_dhcp_enabled=False,
+    )
     private = admin.network.create_network(name="private", is_shared=True)
     admin.network.create_subnet(
         name="private-subnet", network_id=private.id, ip_version=4, cidr="10.0.0.0/24", is_dhcp_enabled=False
@@ -63,8 +84,9 @@ if __name__ == "__main__":
     accounts(keystone)
     operator = connect()  # a new token, with the whole catalog
     resources(operator)
-    for api in URL.keys() - {"cluster-api"}:
+    for api in sys.argv[2:]:
         operator.session.get(URL[api], authenticated=False)
     clouds = {name: {"auth": auth("demo"), "region_name": region} for name, (region, *_) in CLOUDS.items()}
     clouds["admin"] = {"auth": auth("admin"), "region_name": REGION}
+    clouds |= {name: clouds["admin"] | {"region_name": region} for name, (region, _) in DRIVER_CLOUDS.items()}
     (STATE / "clouds.yaml").write_text(yaml.safe_dump({"clouds": clouds}))

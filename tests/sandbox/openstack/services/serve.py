@@ -63,7 +63,11 @@ def main():
     if service == "nova":
         app = nova(cap)
     elif service == "magnum":
-        app = import_module("magnum_service").start()
+        app = import_module("magnum_service").start(api)
+    elif service == "controllers":
+        app = import_module("controllers").start()
+    elif service == "cinder":
+        app = import_module("cinder_octavia").app
     else:
         app = import_module(f"{service}.wsgi.api").application
     threading.Thread(target=end_with_parent, daemon=True).start()

@@ -1,0 +1,33 @@
+{{- $name := .Release.Name }}
+{{- if not (has .Values.addons.cni.type (list "calico" "cilium")) }}
+{{- fail (printf "Unrecognised CNI type - %s" .Values.addons.cni.type) }}
+{{- end }}
+apiVersion: cluster.x-k8s.io/v1beta1
+kind: Cluster
+metadata:
+  name: {{ $name }}
+  labels: {capi.stackhpc.com/cluster: {{ $name }}}
+spec:
+  clusterNetwork: {serviceDomain: cluster.local}
+---
+apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
+kind: OpenStackCluster
+metadata:
+  name: {{ $name }}
+  labels: {{ include "labels" (dict "cluster" $name "part" "cluster") }}
+spec:
+  identityRef: {name: {{ .Values.cloudCredentialsSecretName }}, cloudName: openstack}
+  externalNetwork: {id: {{ quote .Values.clusterNetworking.externalNetworkId }}}
+  apiServerLoadBalancer: {enabled: {{ .Values.apiServer.enableLoadBalancer }}}
+  managedSubnets:
+    - cidr: {{ .Values.clusterNetworking.internalNetwork.nodeCidr }}
+      dnsNameservers: {{ toJson (.Values.clusterNetworking.dnsNameservers | default list) }}
+---
+apiVersion: controlplane.cluster.x-k8s.io/v1beta1
+kind: KubeadmControlPlane
+metadata:
+  name: {{ $name }}-control-plane
+  labels: {{ include "labels" (dict "cluster" $name "part" "control-plane") }}
+spec:
+  replicas: {{ .Values.controlPlane.machineCount }}
+  version: v{{ .Values.kubernetesVersion }}

@@ -1,0 +1,61 @@
+"""Stands in for Cinder and Octavia: one volume type, no volume or load balancer, and quotas that can be set."""
+
+import flask
+
+app = flask.Flask(__name__)
+VOLUME_TYPE = {"id": "3c9d1a52-0000-4000-8000-000000000001", "name": "__DEFAULT__", "is_public": True}
+CINDER_QUOTA = {"volumes": 10, "gigabytes": 1000, "snapshots": 10}
+OCTAVIA_QUOTA = dict.fromkeys(("load_balancer", "listener", "pool", "member", "health_monitor"), -1)
+quotas = {}
+
+
+def quota(project, defaults, key):
+    changed = quotas.setdefault((key, project), {})
+    if flask.request.method == "PUT":
+        changed |= flask.request.json[key]
+    return defaults | changed
+
+
+@app.get("/")
+def root():
+    return {}
+
+
+@app.get("/v3/<project>/types")
+def volume_types(project):
+    return {"volume_types": [VOLUME_TYPE]}
+
+
+@app.get("/v3/<project>/types/default")
+def default_volume_type(project):
+    return {"volume_type": VOLUME_TYPE}
+
+
+@app.route("/v3/<project>/os-quota-sets/<owner>", methods=["GET", "PUT"])
+def cinder_quota(project, owner):
+    limits = quota(owner, CINDER_QUOTA, "quota_set")
+    if flask.request.args.get("usage", "").lower() == "true":
+        limits = {name: {"limit": limit, "in_use": 0, "reserved": 0} for name, limit in limits.items()}
+    return {"quota_set": {"id": owner, **limits}}
+
+
+@app.get("/v3/<project>/limits")
+def cinder_limits(project):
+    limits = quota(project, CINDER_QUOTA, "quota_set")
+    most = {"maxTotalVolumes": limits["volumes"], "maxTotalVolumeGigabytes": limits["gigabytes"]}
+    return {"limits": {"rate": [], "absolute": most | {"totalVolumesUsed": 0, "totalGigabytesUsed": 0}}}
+
+
+@app.get("/<any('v2', 'v2.0'):version>/lbaas/loadbalancers")
+def load_balancers(version):
+    return {"loadbalancers": [], "loadbalancers_links": []}
+
+
+@app.get("/<any('v2', 'v2.0'):version>/lbaas/providers")
+def providers(version):
+    return {"providers": [{"name": name, "description": ""} for name in ("amphora", "amphorav2", "ovn")]}
+
+
+@app.route("/<any('v2', 'v2.0'):version>/lbaas/quotas/<project>", methods=["GET", "PUT"])
+def octavia_quota(version, project):
+    return {"quota": quota(project, OCTAVIA_QUOTA, "quota")}
