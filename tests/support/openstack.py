@@ -32,8 +32,11 @@ _VERSIONS = {"keystone": "/v3", "nova": "/v2.1", "magnum": "/v1", "glance": "/v2
 class Stack:
     def __init__(self, state):
         self.state = Path(state)
-        self.clouds = yaml.safe_load((self.state / "clouds.yaml").read_text())["clouds"]
         self.admin = Account(self, self.clouds["admin"]["auth"])
+
+    @property
+    def clouds(self):
+        return yaml.safe_load((self.state / "clouds.yaml").read_text())["clouds"]
 
     def url(self, api):
         port = json.loads((self.state / "sockets.json").read_text())[api]["port"]
@@ -90,6 +93,13 @@ class Account:
             return self.call(api, method, path)
         assert reply.status < 300, reply.data
         return reply.json() if reply.data else None
+
+    def hide_regions(self, prefix):
+        """Takes them out of this project's catalog."""
+        for endpoint in self.stack.admin.call("keystone", "GET", "/endpoints")["endpoints"]:
+            if not endpoint["region_id"].startswith(prefix):
+                path = f"/OS-EP-FILTER/projects/{self.project_id}/endpoints/{endpoint['id']}"
+                self.stack.admin.call("keystone", "PUT", path)
 
     def trust(self, trustee, impersonation=True):
         """The `auth` with which the trustee acts in this project."""

@@ -27,6 +27,7 @@ def test_an_unknown_cloud_or_region_gets_the_known_ones(tenant, refused):
 
 
 def test_no_region_is_guessed_among_several(tenant, refused):
+    tenant.hide_regions("With")  # those of the real drivers, which each have a Magnum of their own
     message = refused("nova_server_group", auth=tenant.auth, cloud=None, state="absent", name="a")
     assert "Set region_name to one of: LegacyUrl, NoMagnum, Nova214" in message
     one_magnum_for_all = run_module("magnum_cluster", auth=tenant.auth, state="absent", name="a")

@@ -30,7 +30,7 @@ SERVICES = {
     "placement": ("placement",),
 }
 # Served only where there is a management cluster.
-DRIVER_APIS = ("magnum-cluster-api", "magnum-capi-helm", "controllers", "cinder")
+DRIVER_APIS = ("magnum-cluster-api", "magnum-capi-helm", "controllers")
 DRIVERS = "[magnum.drivers]\nsandbox_heat = drivers:Heat\nsandbox_cluster_api = drivers:ClusterApi\n"
 
 
@@ -78,16 +78,18 @@ class OpenStack(contextlib.ExitStack):
     def start(self):
         install()
         (self.state / "tmp").mkdir(parents=True)
-        served = [api for apis in SERVICES.values() for api in apis]
+        served = ["cinder", *(api for apis in SERVICES.values() for api in apis)]
         # Each API inherits its socket, so that nobody can take the port meanwhile. Nothing listens on `cluster-api`.
         for api in (*served, *DRIVER_APIS, "cluster-api"):
             bound = self._sockets[api] = self.enter_context(socket.socket())
             bound.bind(("127.0.0.1", 0))
             self._ports[api] = {"port": bound.getsockname()[1], "fd": bound.fileno()}
         (self.state / "sockets.json").write_text(json.dumps(self._ports))
+        self._serve("cinder")
         with ThreadPoolExecutor(len(SERVICES)) as pool:
             list(pool.map(self._start_service, SERVICES))
-        self._complete("seed.py", "seed", *served)
+        self._complete("seed.py", "seed")
+        self._wait_for(served)
 
     def add_drivers(self, kubeconfig):
         """Starts the Magnums of the clouds cluster-api and capi-helm, with that management cluster."""
@@ -96,7 +98,11 @@ class OpenStack(contextlib.ExitStack):
         self._environment |= {"KUBECONFIG": str(copy), "PATH": f"{helm}{os.pathsep}{os.environ['PATH']}"}
         for api in DRIVER_APIS:
             self._serve(api)
-        for api in DRIVER_APIS:
+        self._complete("seed.py", "seed-drivers")
+        self._wait_for(DRIVER_APIS)
+
+    def _wait_for(self, apis):
+        for api in apis:
             try:
                 urllib3.request("GET", f"http://127.0.0.1:{self._ports[api]['port']}", retries=False, timeout=600)
             except urllib3.exceptions.HTTPError as error:
@@ -114,13 +120,13 @@ class OpenStack(contextlib.ExitStack):
         self.callback(server.communicate)
         self.callback(server.kill)
 
-    def _complete(self, script, name, *arguments):
-        if self._launch(script, name, *arguments, stdin=subprocess.DEVNULL).wait():
+    def _complete(self, script, name):
+        if self._launch(script, name, stdin=subprocess.DEVNULL).wait():
             raise self._failure(name)
 
-    def _launch(self, script, name, *arguments, **how):
+    def _launch(self, script, name, **how):
         with (self.state / f"{name}.log").open("a") as log:
-            command = [PYTHON, SCRIPTS / script, name, *arguments]
+            command = [PYTHON, SCRIPTS / script, name]
             return subprocess.Popen(command, env=self._environment, cwd=self.state, stdout=log, stderr=log, **how)
 
     def _failure(self, name):

@@ -4,8 +4,8 @@ import flask
 
 app = flask.Flask(__name__)
 VOLUME_TYPE = {"id": "3c9d1a52-0000-4000-8000-000000000001", "name": "__DEFAULT__", "is_public": True}
-CINDER_QUOTA = {"volumes": 10, "gigabytes": 1000, "snapshots": 10}
-OCTAVIA_QUOTA = dict.fromkeys(("load_balancer", "listener", "pool", "member", "health_monitor"), -1)
+CINDER_QUOTA = {"volumes": 10, "gigabytes": 1000, "snapshots": 10, "per_volume_gigabytes": -1}
+OCTAVIA_QUOTA = dict.fromkeys(("loadbalancer", "listener", "pool", "member", "healthmonitor"), -1)
 quotas = {}
 
 
@@ -46,9 +46,9 @@ def cinder_limits(project):
     return {"limits": {"rate": [], "absolute": most | {"totalVolumesUsed": 0, "totalGigabytesUsed": 0}}}
 
 
-@app.get("/<any('v2', 'v2.0'):version>/lbaas/loadbalancers")
-def load_balancers(version):
-    return {"loadbalancers": [], "loadbalancers_links": []}
+@app.get("/<any('v2', 'v2.0'):version>/lbaas/<any(loadbalancers, listeners, pools, healthmonitors):kind>")
+def nothing_made(version, kind):
+    return {kind: [], f"{kind}_links": []}
 
 
 @app.get("/<any('v2', 'v2.0'):version>/lbaas/providers")
@@ -58,4 +58,5 @@ def providers(version):
 
 @app.route("/<any('v2', 'v2.0'):version>/lbaas/quotas/<project>", methods=["GET", "PUT"])
 def octavia_quota(version, project):
-    return {"quota": quota(project, OCTAVIA_QUOTA, "quota")}
+    limits = quota(project, OCTAVIA_QUOTA, "quota")
+    return {"quota": limits | {"load_balancer": limits["loadbalancer"], "health_monitor": limits["healthmonitor"]}}

@@ -4,11 +4,12 @@ Only the clusters of Magnum's drivers are served, and none that has the annotati
 """
 
 import base64
-import json
+import os
 import threading
 import time
 import traceback
 import uuid
+from pathlib import Path
 
 import management
 from layout import SOCKETS
@@ -20,6 +21,8 @@ MADE_HERE = "sandbox/made-by-controller"
 WATCHED = ("Cluster", "KubeadmControlPlane", "MachineDeployment")
 KINDS = (*WATCHED, "OpenStackCluster", "OpenStackMachineTemplate", "MachineSet", "Machine", "OpenStackMachine")
 ENDPOINT = {"host": "127.0.0.1", "port": SOCKETS["cluster-api"]["port"]}
+# magnum-cluster-api writes to a cluster's own API in an upgrade, so the management cluster's stands in for that.
+KUBECONFIG = base64.b64encode(Path(os.environ["KUBECONFIG"]).read_bytes()).decode()
 
 reconciling = threading.Lock()
 changed = threading.Event()
@@ -80,10 +83,17 @@ class Reconciliation:
         """The objects that capi-helm's chart brings, and that magnum-cluster-api leaves to Cluster API."""
         plane = {"replicas": topology["controlPlane"]["replicas"], "version": topology["version"]}
         self.ensure("KubeadmControlPlane", f"{self.name}-control-plane", spec=plane)
-        self.ensure("OpenStackCluster", self.name, spec={"controlPlaneEndpoint": ENDPOINT})
+        shared = overrides(topology["variables"])
+        infrastructure = {
+            "identityRef": {"name": shared["clusterIdentityRefName"], "cloudName": "default"},
+            "externalNetwork": {"id": shared["externalNetworkId"]},
+            "apiServerLoadBalancer": shared["apiServerLoadBalancer"],
+            "managedSubnets": [{"cidr": shared["nodeCidr"], "dnsNameservers": shared["dnsNameservers"]}],
+        }
+        self.ensure("OpenStackCluster", self.name, spec=infrastructure)
         for group in topology["workers"]["machineDeployments"]:
             name = f"{self.name}-{group['name']}"
-            variables = overrides(topology["variables"]) | overrides(group["variables"]["overrides"])
+            variables = shared | overrides(group["variables"]["overrides"])
             server = {
                 "flavor": variables["flavor"],
                 "image": {"id": variables["imageUUID"]},
@@ -141,7 +151,7 @@ class Reconciliation:
             "conditions": true("Ready", "MachinesReady", "EtcdClusterHealthy", "ControlPlaneComponentsHealthy"),
         }
         self.ensure("KubeadmControlPlane", f"{self.name}-control-plane", status)
-        self.ensure("Secret", f"{self.name}-kubeconfig", data={"value": kubeconfig(self.name)})
+        self.ensure("Secret", f"{self.name}-kubeconfig", data={"value": KUBECONFIG})
         spec = {
             "controlPlaneEndpoint": ENDPOINT,
             "controlPlaneRef": reference("KubeadmControlPlane", f"{self.name}-control-plane"),
@@ -149,18 +159,6 @@ class Reconciliation:
         }
         status = {"phase": "Provisioned", "conditions": true("Ready", "ControlPlaneReady", "InfrastructureReady")}
         self.ensure("Cluster", self.name, status, spec=spec)
-
-
-def kubeconfig(name):
-    config = {
-        "apiVersion": "v1",
-        "kind": "Config",
-        "current-context": name,
-        "clusters": [{"name": name, "cluster": {"server": "https://{host}:{port}".format(**ENDPOINT)}}],
-        "users": [{"name": name, "user": {"token": "none"}}],
-        "contexts": [{"name": name, "context": {"cluster": name, "user": name}}],
-    }
-    return base64.b64encode(json.dumps(config).encode()).decode()
 
 
 def reconcile():

@@ -14,7 +14,9 @@ NAMES = {
     "container-infra": "magnum",
     "block-storage": "cinder",
     "load-balancer": "octavia",
+    "orchestration": "heat",
 }
+CLOUDS_YAML = STATE / "clouds.yaml"
 IMAGES = {"kube": {"os_distro": "fedora-coreos"}, "kube-capi": {"os_distro": "ubuntu", "kube_version": "v1.31.4"}}
 
 
@@ -24,27 +26,25 @@ def connect():
     )
 
 
+def add_region(identity, region, urls):
+    urls = urls | {kind: URL[NAMES[kind]] for kind in ("placement", "image", "network")}
+    if "container-infra" in urls:
+        urls["block-storage"] = URL["cinder"] + "/v3/%(project_id)s"
+    if region != REGION:  # bootstrap made that one
+        identity.create_region(id=region)
+        urls["identity"] = URL["keystone"] + "/v3"
+    ids = {service.type: service.id for service in identity.services()}
+    for kind, url in urls.items():
+        identity.create_endpoint(service_id=ids[kind], region_id=region, interface="public", url=url)
+
+
 def catalog(identity):
-    ids = {kind: identity.create_service(type=kind, name=name).id for kind, name in NAMES.items()}
-    ids["identity"] = identity.find_service("keystone").id
-    regions = {
-        region: {"compute": compute} | ({"container-infra": URL["magnum"] + "/v1"} if has_magnum else {})
-        for region, compute, has_magnum in CLOUDS.values()
-    }
-    for cloud, (region, _) in DRIVER_CLOUDS.items():
-        regions[region] = {
-            "compute": URL["nova"] + "/v2.1",
-            "container-infra": URL[f"magnum-{cloud}"] + "/v1",
-            "block-storage": URL["cinder"] + "/v3/%(project_id)s",
-            "load-balancer": URL["cinder"],
-        }
-    for region, urls in regions.items():
-        urls |= {kind: URL[NAMES[kind]] for kind in ("placement", "image", "network")}
-        if region != REGION:  # bootstrap made that one
-            identity.create_region(id=region)
-            urls["identity"] = URL["keystone"] + "/v3"
-        for kind, url in urls.items():
-            identity.create_endpoint(service_id=ids[kind], region_id=region, interface="public", url=url)
+    for kind, name in NAMES.items():
+        identity.create_service(type=kind, name=name)
+    # Nothing answers for Heat, which its stand-in driver never calls.
+    magnum = {"container-infra": URL["magnum"] + "/v1", "orchestration": URL["cluster-api"] + "/v1/%(project_id)s"}
+    for region, compute, has_magnum in CLOUDS.values():
+        add_region(identity, region, {"compute": compute} | (magnum if has_magnum else {}))
 
 
 def accounts(identity):
@@ -78,15 +78,23 @@ def resources(admin):
     admin.compute.create_flavor(name="m1.medium", ram=4096, vcpus=2, disk=40)
 
 
-if __name__ == "__main__":
+def seed():
     keystone = connect().identity
     catalog(keystone)
     accounts(keystone)
-    operator = connect()  # a new token, with the whole catalog
-    resources(operator)
-    for api in sys.argv[2:]:
-        operator.session.get(URL[api], authenticated=False)
+    resources(connect())  # a new token, with the whole catalog
     clouds = {name: {"auth": auth("demo"), "region_name": region} for name, (region, *_) in CLOUDS.items()}
-    clouds["admin"] = {"auth": auth("admin"), "region_name": REGION}
-    clouds |= {name: clouds["admin"] | {"region_name": region} for name, (region, _) in DRIVER_CLOUDS.items()}
-    (STATE / "clouds.yaml").write_text(yaml.safe_dump({"clouds": clouds}))
+    return clouds | {"admin": {"auth": auth("admin"), "region_name": REGION}}
+
+
+def seed_drivers():
+    keystone, clouds = connect().identity, yaml.safe_load(CLOUDS_YAML.read_text())["clouds"]
+    for cloud, (region, _) in DRIVER_CLOUDS.items():
+        urls = {"compute": URL["nova"] + "/v2.1", "container-infra": URL[f"magnum-{cloud}"] + "/v1"}
+        add_region(keystone, region, urls | {"load-balancer": URL["cinder"]})
+        clouds[cloud] = {"auth": auth("admin"), "region_name": region}
+    return clouds
+
+
+if __name__ == "__main__":
+    CLOUDS_YAML.write_text(yaml.safe_dump({"clouds": {"seed": seed, "seed-drivers": seed_drivers}[sys.argv[1]]()}))
