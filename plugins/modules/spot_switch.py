@@ -130,8 +130,8 @@ notices:
 from ..module_utils._aws.options import aws_options
 from ..module_utils._core.runner import run_module
 from ..module_utils._kube.options import kubernetes_options
-from ..module_utils._spot.run.settings import switch_options
 from ..module_utils._spot.run.switch import switch
+from ..module_utils._spot.settings import switch_options
 
 
 def main() -> None:

@@ -10,7 +10,7 @@ from typing import Any
 from ..module_utils._core import values
 from ..module_utils._core.errors import InputError
 from ..module_utils._core.runner import Params
-from ..module_utils._spot.run.settings import with_defaults
+from ..module_utils._spot.settings import with_defaults
 from ..module_utils._spot.setup.variables import time_limit, understood
 
 Json = dict[str, Any]

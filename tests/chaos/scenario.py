@@ -5,9 +5,9 @@ import traceback
 
 from ansible_collections.nodetide.autoscale.plugins.module_utils._core.errors import NodetideError
 from ansible_collections.nodetide.autoscale.plugins.module_utils._core.runner import Request
-from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.run.settings import switch_options, watch_options
 from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.run.switch import switch
 from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.run.watch import watch
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.settings import switch_options, watch_options
 
 from tests.chaos import others, queue
 from tests.chaos.aws import ZONES

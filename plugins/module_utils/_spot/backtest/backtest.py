@@ -8,7 +8,7 @@ from ..._core import values
 from ..._core.errors import InputError
 from ..._core.runner import ArgumentSpec, Outcome, Params, Request
 from ..model.group import ON_DEMAND, SPOT
-from ..run.settings import policy_options, read_policy, with_defaults
+from ..settings import policy_options, read_policy, with_defaults
 from . import traces
 from .cloud import Cloud
 from .driver import Driver

@@ -22,10 +22,10 @@ from ..observe.cluster import Cluster, unusable
 from ..observe.groups import with_nodes
 from ..observe.notices import Notice
 from ..observe.observer import Observation, Observer
+from ..settings import Settings
 from . import handover
 from .apply import Applier
 from .group_run import GroupRun
-from .settings import Settings
 
 SHORTEST_WAIT, LONGEST_WAIT = 0.25, 5.0
 # How long a run outlasts a service that does not answer, and how long it may take to reach a safe point.

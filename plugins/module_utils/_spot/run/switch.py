@@ -10,11 +10,11 @@ from ..._core import values
 from ..._core.errors import InputError, NodetideError
 from ..._core.runner import Outcome, Request
 from ..observe.notices import read_notices
+from ..settings import read_settings, switch_options, with_defaults
 from . import minion_events, report
 from .bookkeeping import keep_ledger
 from .engine import Engine
 from .progress import progress_to
-from .settings import read_settings, switch_options, with_defaults
 
 
 def switch(request: Request) -> Outcome:

@@ -14,12 +14,12 @@ from ..._core.runner import Outcome, Request
 from ..model.names import queue_name
 from ..model.reasons import Code
 from ..observe import notices
+from ..settings import read_settings, watch_options, with_defaults
 from . import report
 from .bookkeeping import keep_ledger
 from .engine import Engine
 from .listener import Listener
 from .progress import progress_to
-from .settings import read_settings, watch_options, with_defaults
 
 PASS_EVERY = 60
 RETRY_AFTER = 3

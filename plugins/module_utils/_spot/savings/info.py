@@ -18,7 +18,7 @@ from ..model.policy import Policy
 from ..observe.instances import read_ec2_instance
 from ..observe.prices import parse_given_prices
 from ..observe.tags import read_tags
-from ..run.settings import cluster_options, with_defaults
+from ..settings import cluster_options, with_defaults
 from .period import read_period
 from .recording import caught_up
 from .report import report

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from ..._core import values
 from ..._core.errors import InputError
 from ..._core.runner import ArgumentSpec, Params
-from ..run.settings import read_settings, switch_options, watch_options, with_defaults
+from ..settings import read_settings, switch_options, watch_options, with_defaults
 
 # Past its own time limit a run needs up to half a minute to reach a safe point. The rest is for pulling the image.
 _MARGIN = 300

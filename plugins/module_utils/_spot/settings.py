@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from ansible.module_utils.basic import env_fallback
 
-from ..._core import values
-from ..._core.runner import ArgumentSpec, Params
-from ..model.policy import Policy, parse_limit
-from ..observe.prices import parse_given_prices
+from .._core import values
+from .._core.runner import ArgumentSpec, Params
+from .model.policy import Policy, parse_limit
+from .observe.prices import parse_given_prices
 
 
 def policy_options() -> ArgumentSpec:
