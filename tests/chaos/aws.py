@@ -1,14 +1,13 @@
 """AWS's answers to the product's calls. Each write is judged by the safety rules as it lands."""
 
-from datetime import UTC, datetime
 from json import dumps
 
+from tests.chaos import aws_replies
+from tests.chaos.aws_replies import CONFIGURATION, TEMPLATE, date
+from tests.chaos.catalogue import LARGE, ON_DEMAND_PRICE, TYPES, ZONES
 from tests.chaos.clock import START
+from tests.chaos.not_yet import NOT_YET
 
-TYPE = "m5.large"
-ZONES = ["us-east-1a", "us-east-1b", "us-east-1c"]
-TEMPLATE = {"LaunchTemplateId": "lt-1", "Version": "1"}
-CONFIGURATION = {"LaunchConfigurationName": "old"}
 LONGEST_LAG = 5
 
 
@@ -16,14 +15,6 @@ class RefusedError(Exception):
     def __init__(self, message, code="ValidationError"):
         super().__init__(message)
         self.code = code
-
-
-def _date(moment):
-    return datetime.fromtimestamp(moment, UTC)
-
-
-def _tags(tags):
-    return [{"Key": key, "Value": value} for key, value in tags.items()]
 
 
 class Cloud:
@@ -37,9 +28,9 @@ class Cloud:
             self._revision = world.revision
             for group in world.groups.values():
                 group.note_doubt("another's change wiped out a receipt", _receipt_is_wiped(world, group))
-            groups = {name: _described(group) for name, group in world.groups.items()}
-            listed = [each for each in world.instances.values() if world.now - (each.ended or world.now) < 3600]
-            self._views.append((world.now, groups, [_machine(each) for each in listed]))
+            groups = {name: aws_replies.described_group(group) for name, group in world.groups.items()}
+            listed = [each for each in world.instances.values() if _is_listed(each, world.now)]
+            self._views.append((world.now, groups, [aws_replies.described_instance(each) for each in listed]))
 
     def _view(self, moment):
         return next(view for view in reversed(self._views) if view[0] <= max(moment, START))
@@ -53,6 +44,7 @@ class Cloud:
                     # A stated limit: a last look that hides another's change is no guard.
                     moment = max(moment, world.groups[name].foreign_at)
                     world.groups[name].last_look, world.groups[name].looked_at_by = world.now, process
+                process.listed_groups_at = process.listed_groups_at if names else world.now
                 process.read_at.update(dict.fromkeys(names or world.groups, moment))
                 return {"AutoScalingGroups": [self._view(moment)[1][name] for name in names or world.groups]}
             case "DescribeInstances":
@@ -62,20 +54,35 @@ class Cloud:
                     found = [each for each in found if each["InstanceId"] in wanted["Values"]]
                 return {"Reservations": [{"Instances": found}]}
             case "DescribeScalingActivities":
-                return {"Activities": [_activity(*row) for row in world.activities[::-1] if row[0] <= world.now - lag]}
+                name, until = request.get("AutoScalingGroupName"), world.now - lag
+                found = [each for each in world.activities if each.time <= until and name in (None, each.group.name)]
+                return {"Activities": [aws_replies.described_activity(each) for each in reversed(found)]}
+            case "DescribeInstanceTypes":
+                names = request.get("InstanceTypes", TYPES)
+                return {"InstanceTypes": [aws_replies.described_type(TYPES[name]) for name in names]}
             case "DescribeInstanceRefreshes":
                 return {"InstanceRefreshes": []}
             case "DescribeLaunchConfigurations":
-                return {"LaunchConfigurations": [CONFIGURATION | {"InstanceType": TYPE, "CreatedTime": _date(START)}]}
+                return {
+                    "LaunchConfigurations": [CONFIGURATION | {"InstanceType": LARGE.name, "CreatedTime": date(START)}]
+                }
             case "DescribeLaunchTemplateVersions":
-                version = {"VersionNumber": 1, "DefaultVersion": True, "LaunchTemplateData": {"InstanceType": TYPE}}
+                version = {
+                    "VersionNumber": 1,
+                    "DefaultVersion": True,
+                    "LaunchTemplateData": {"InstanceType": LARGE.name},
+                }
                 return {"LaunchTemplateVersions": [TEMPLATE | version]}
             case "DescribeSpotPriceHistory":
-                row = {"InstanceType": TYPE, "Timestamp": _date(world.now), "SpotPrice": str(world.spot_price)}
-                return {"SpotPriceHistory": [row | {"AvailabilityZone": zone} for zone in ZONES]}
+                prices = {name: str(world.spot_price * TYPES[name].size) for name in request["InstanceTypes"]}
+                rows = [{"InstanceType": name, "SpotPrice": price} for name, price in prices.items()]
+                pools = [row | {"AvailabilityZone": zone} for row in rows for zone in ZONES]
+                return {"SpotPriceHistory": [pool | {"Timestamp": date(world.now)} for pool in pools]}
             case "GetProducts":
                 process.knows_price |= world.price_known
-                prices = ["0.1"] if world.price_known else world.dice.choice([[], ["0"], ["0.1", "0.2"]])
+                name = next(each["Value"] for each in request["Filters"] if each["Field"] == "instanceType")
+                price = str(ON_DEMAND_PRICE * TYPES[name].size)
+                prices = [price] if world.price_known else world.dice.choice([[], ["0"], [price, "0.9"]])
                 terms = {each: {"priceDimensions": {"hour": {"pricePerUnit": {"USD": each}}}} for each in prices}
                 return {"PriceList": [dumps({"terms": {"OnDemand": terms}})]}
         raise NotImplementedError(action)
@@ -88,6 +95,7 @@ class Cloud:
             self._write(service, action, request)
         finally:
             world.revision += 1
+            world.judge.watch()
             self.publish()
         for group in world.groups.values():
             group.last_look = 0 if group.looked_at_by is process else group.last_look
@@ -122,7 +130,12 @@ class Cloud:
                 group.suspended -= set(request["ScalingProcesses"])
                 world.require(group.owners_suspended <= group.suspended, "rule 3: the owner's suspension was lifted")
             case _, "UpdateAutoScalingGroup":
-                self._update(group, request)
+                if "MixedInstancesPolicy" in request:
+                    self._set_policy(group, request["MixedInstancesPolicy"])
+                if request.keys() & {"DesiredCapacity", "MaxSize"}:
+                    self._resize(group, request)
+            case _, "SetDesiredCapacity":
+                self._resize(group, request)
             case _, "TerminateInstanceInAutoScalingGroup":
                 self._terminate(world.instances[request["InstanceId"]], request["ShouldDecrementDesiredCapacity"])
             case _:
@@ -136,23 +149,36 @@ class Cloud:
             lifted = "protection" in each.owners_marks and not each.protected
             self.world.require(not lifted, f"rule 3: the owner's protection of {each.id} was lifted")
 
-    def _update(self, group, request):
+    def _set_policy(self, group, policy):
         world, process = self.world, self.world.clock.process
-        if policy := request.get("MixedInstancesPolicy"):
-            named = policy["LaunchTemplate"]["LaunchTemplateSpecification"].get("LaunchTemplateName")
-            world.require(not named or named in world.templates, "the policy names a template that was not made")
-            distribution = policy["InstancesDistribution"]
-            group.percent = distribution["OnDemandPercentageAboveBaseCapacity"]
-            world.require(distribution.get("OnDemandBaseCapacity", 0) == group.base, "rule 3: the base was changed")
-            if group.percent != 100 and not group.opted_out:
-                world.require(process.knows_price, "rule 5: moved to spot at an unknown price")
-                world.require(group.percent == group.share, "rule 3: the owner's share was changed")
-            return
-        desired, maximum = request.get("DesiredCapacity", group.desired), request["MaxSize"]
+        source, distribution = policy["LaunchTemplate"], policy["InstancesDistribution"]
+        named = source["LaunchTemplateSpecification"].get("LaunchTemplateName")
+        world.require(not named or named in world.templates, "the policy names a template that was not made")
+        world.require(source.get("Overrides", []) == aws_replies.overrides(group), "rule 3: the types were changed")
+        group.percent = distribution["OnDemandPercentageAboveBaseCapacity"]
+        world.require(distribution.get("OnDemandBaseCapacity", 0) == group.base, "rule 3: the base was changed")
+        if group.percent != 100 and not group.opted_out:
+            world.require(process.knows_price, "rule 5: moved to spot at an unknown price")
+            world.require(group.percent == group.share, "rule 3: the owner's share was changed")
+
+    def _resize(self, group, request):
+        """A surge moves the maximum too. A raise that leaves it alone is for waiting pods, and is the autoscaler's."""
+        world, process = self.world, self.world.clock.process
+        desired, maximum = request.get("DesiredCapacity", group.desired), request.get("MaxSize", group.maximum)
         if maximum < group.minimum or ("DesiredCapacity" in request and not group.minimum <= desired <= maximum):
             raise RefusedError("Desired capacity must be between the minimum and the maximum")
         world.require(world.lease_holder is process, f"the Lease: {process} resized {group.name} without it")
-        group.desired, group.maximum = min(desired, maximum), maximum
+        more, surge = min(desired, maximum) - group.desired, maximum != group.maximum
+        if more > 0 and not surge:
+            world.report(world.judge.on_raise(group, more))
+            world.faults["raises for waiting pods"] += 1
+            group.wanted, group.asked = group.wanted + more, group.asked + more
+        if more:
+            limits = f"min: {group.minimum}, max: {maximum}, desired: {group.desired + more}"
+            how = f"a user request update of AutoScalingGroup constraints to {limits}"
+            group.request(group.desired + more, how, world.now)
+            group.surged_by = process if more > 0 and surge else None
+        group.maximum, group.left_by_product = maximum, (group.desired, group.wanted)
         world.require(process.read_at[group.name] >= group.resized_at, "rule 4: a remembered size was written back")
         world.require(group.desired >= group.wanted, "rule 4: a resize took capacity that is the autoscaler's")
 
@@ -160,15 +186,16 @@ class Cloud:
         world, group = self.world, victim.group
         if victim.state == "Terminating":
             raise RefusedError("Instance Id not found - No managed instance found")
-        if decrement and group.desired <= group.minimum:
+        if decrement and group.desired - victim.weight < group.minimum:
             raise RefusedError("Terminating instance without replacement will violate group's min size constraint")
         process, was_ready, crowded = world.clock.process, victim.joined, group.crowded()
         world.require(not victim.pods, f"rule 1: {victim.id} was terminated while it ran pods")
         world.require(not victim.schedulable, f"rule 1: {victim.id} was terminated while pods could land on it")
         world.require(world.now >= process.cut_off_until, f"rule 6: {victim.id} was terminated without Kubernetes")
         world.require(world.lease_holder is process, f"the Lease: {process} terminated {victim.id} without it")
-        world.end(victim)
-        group.desired -= decrement
+        world.end(victim, "in response to a user request")
+        group.desired -= victim.weight * decrement
+        group.left_by_product = (group.desired, group.wanted)
         world.require(group.desired >= group.wanted, "rule 4: a termination took capacity that is the autoscaler's")
         if victim.reclaim_at:
             group.floor = min(group.floor, group.ready)
@@ -177,6 +204,13 @@ class Cloud:
         world.require(not was_ready or group.ready >= group.floor, f"rule 2: {group.ready} Ready of {group.floor}")
         moved = [each.id for each in group.crowded() if each.pods and each not in crowded]
         world.require(not moved, f"rule 1: AZRebalance may now remove {moved} undrained")
+
+
+def _is_listed(instance, now):
+    """EC2 forgets an instance an hour after its end, even one that its group still counts."""
+    if instance.lingers and "EC2 forgets a dead instance that its group still counts" in NOT_YET:
+        return True
+    return now - (instance.ended or now) < 3600
 
 
 def _receipt_is_wiped(world, group):
@@ -192,56 +226,3 @@ def _retag(tags, tag):
         tags[tag["Key"]] = tag["Value"]
     else:
         tags.pop(tag["Key"], None)
-
-
-def _described(group):
-    distribution = {"OnDemandPercentageAboveBaseCapacity": group.percent, "OnDemandBaseCapacity": group.base}
-    policy = {"LaunchTemplate": {"LaunchTemplateSpecification": TEMPLATE}, "InstancesDistribution": distribution}
-    plain = CONFIGURATION if group.configured else {"LaunchTemplate": TEMPLATE}
-    return {
-        "AutoScalingGroupName": group.name,
-        "DesiredCapacity": group.desired,
-        "MinSize": group.minimum,
-        "MaxSize": group.maximum,
-        "AvailabilityZones": group.zones,
-        "SuspendedProcesses": [{"ProcessName": name} for name in sorted(group.suspended)],
-        "Tags": _tags(group.tags),
-        "Instances": [
-            {
-                "InstanceId": each.id,
-                "InstanceType": TYPE,
-                "AvailabilityZone": each.zone,
-                "LifecycleState": "InService" if each.lingers else each.state,
-                "ProtectedFromScaleIn": each.protected,
-            }
-            for each in group.instances
-        ],
-        **(plain if group.percent is None else {"MixedInstancesPolicy": policy}),
-    }
-
-
-def _machine(each):
-    described = {
-        "InstanceId": each.id,
-        "InstanceType": TYPE,
-        "Placement": {"AvailabilityZone": each.zone},
-        "LaunchTime": _date(each.launched),
-        "State": {"Name": "shutting-down" if each.ended else "running"},
-        "Tags": _tags({"aws:autoscaling:groupName": each.group.name, **each.tags}),
-    }
-    if each.spot:
-        described["InstanceLifecycle"] = "spot"
-    if each.ended:
-        described["StateTransitionReason"] = f"Service initiated ({_date(each.ended):%Y-%m-%d %H:%M:%S} GMT)"
-    if each.reclaimed:
-        described["StateReason"] = {"Code": "Server.SpotInstanceTermination"}
-    return described
-
-
-def _activity(moment, group, instance_id, failure):
-    return {
-        "AutoScalingGroupName": group,
-        "StartTime": _date(moment),
-        "Description": f"Launching a new EC2 instance: {instance_id or ''}",
-        **({"StatusCode": "Successful"} if instance_id else {"StatusCode": "Failed", "StatusMessage": failure}),
-    }

@@ -27,6 +27,10 @@ class Process:
     calling: str = ""
     outcome: object = None
     read_at: dict = field(default_factory=dict)  # by group
+    listed_groups_at: float = 0
+    listed_nodes_at: float = 0
+    listed_pods_at: float = 0  # other than those of one node
+    missed_kubernetes_at: float = 0
 
     def __str__(self):
         return self.name

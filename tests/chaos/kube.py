@@ -1,40 +1,49 @@
-"""The API server's answers, as a status and a body: nodes, pods, eviction, budgets, one Lease and one ConfigMap."""
+"""The API server's answers, as a status and a body. Each eviction and patch is judged as it lands."""
 
-from datetime import UTC, datetime
+import re
 
-from tests.chaos import books
+from tests.chaos import books, kube_objects
+from tests.chaos.autoscaler import NO_SCALE_DOWN
+from tests.chaos.kube_objects import CORDON_TAINT, NAMESPACE
 
-NO_SCALE_DOWN = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
-_BUDGET = {
-    "metadata": {"name": "strict"},
-    "spec": {"selector": {"matchLabels": {"held": "budget"}}},
-    "status": {"currentHealthy": 1, "desiredHealthy": 1, "expectedPods": 1},
-}
 _MISSING, _CONFLICT = (404, {"message": "not found"}), (409, {"message": "the object has been modified"})
+_NONE_EXIST = ("persistentvolumeclaims", "persistentvolumes", "csinodes", "storageclasses", "daemonsets", "namespaces")
 
 
 def answer(world, method, path, body, query):
     world.require(method == "GET" or not world.clock.process.check_mode, f"rule 7: {method} {path} in check mode")
-    nodes = {each.id: each for each in world.instances.values() if each.joined}
+    namespace = re.search(r"/namespaces/([^/]+)/", path)
+    workloads = world.scheduler.workloads if not namespace or namespace[1] == NAMESPACE else None
+    installed = bool(world.autoscaler.records)
     match method, path.split("/")[1:]:
         case _, ["apis", "coordination.k8s.io", *_]:
             return _lease(world, method, body)
+        case "GET", [*_, "configmaps", "cluster-autoscaler-status"]:
+            found = installed and namespace[1] == "kube-system"
+            return (200, kube_objects.autoscaler_status(world)) if found else _MISSING
         case _, ["api", "v1", "namespaces", _, "configmaps", *_]:
             return _ledger(world, method, body)
         case "GET", [*_, "deployments"]:
+            found = installed and (not namespace or namespace[1] == "kube-system")
+            return _listed([kube_objects.AUTOSCALER_DEPLOYMENT] * found)
+        case "GET", [*_, kind] if kind in _NONE_EXIST:
             return _listed([])
+        case "GET", [*_, "replicasets" | "statefulsets" as kind]:
+            found = [each for each in workloads or () if each.stateful == (kind == "statefulsets")]
+            return _listed([kube_objects.controller(each, world.now) for each in found])
         case "GET", [*_, "poddisruptionbudgets"]:
-            return _listed([_BUDGET])
+            budgets = [kube_objects.budget(each, world.now) for each in workloads or () if each.budget]
+            return _listed([] if workloads is None else [kube_objects.STRICT_BUDGET, *budgets])
         case "GET", [*_, "nodes"]:
-            name = query.get("fieldSelector", "").partition("=")[2]
-            return _listed([_node(each) for each in nodes.values() if name in ("", each.id)])
+            return _nodes(world, query)
         case "GET", [*_, "pods"]:
-            node = nodes.get(query["fieldSelector"].partition("=")[2])
-            return _listed([_pod(node, name) for name in node.pods] if node else [])
+            return _pods(world, workloads or (), query)
         case "PATCH", [*_, "nodes", name]:
-            return _patch(world, nodes[name], body) if name in nodes else _MISSING
+            node = world.instances.get(name)
+            return _patch(world, node, body) if node and node.joined else _MISSING
         case "POST", [*_, name, "eviction"]:
-            return _evict(world, next((each for each in nodes.values() if name in each.pods), None), name)
+            pod = next((pod for each in workloads or () for pod in each.pods if pod.name == name), None)
+            return _evict(world, pod, body) if pod else _MISSING
     raise NotImplementedError(f"{method} {path}")
 
 
@@ -42,44 +51,88 @@ def _listed(items):
     return 200, {"metadata": {}, "items": items}
 
 
-def _node(each):
-    marks = {"annotations": dict(each.annotations), "labels": dict(each.labels)}
-    return {
-        "metadata": {"name": each.id, "resourceVersion": str(each.version), **marks},
-        "spec": {"providerID": f"aws:///{each.zone}/{each.id}", "unschedulable": each.unschedulable},
-        "status": {"conditions": [{"type": "Ready", "status": "True"}]},
+def _selected(items, selector, read):
+    """Terms of =, == and !=, joined by commas. `read` gives an item's value for a key."""
+    for term in filter(None, selector.split(",")):
+        key, operator, value = re.split("(!=|==|=)", term, maxsplit=1)
+        items = [each for each in items if (read(each, key) == value) != (operator == "!=")]
+    return items
+
+
+def _nodes(world, query):
+    selector = query.get("fieldSelector", "")
+    if not selector:
+        world.clock.process.listed_nodes_at = world.now
+    found = _selected(world.nodes, selector, lambda each, key: {"metadata.name": each.id}[key])
+    return _labelled([kube_objects.node(each) for each in found], query)
+
+
+def _pods(world, workloads, query):
+    fields = {
+        "spec.nodeName": lambda pod: pod.node.id if pod.node else "",
+        "status.phase": lambda pod: kube_objects.phase(pod, world.now),
+        "metadata.name": lambda pod: pod.name,
+        "metadata.namespace": lambda pod: NAMESPACE,
     }
+    selector = query.get("fieldSelector", "")
+    if "spec.nodeName=i-" not in selector:
+        world.clock.process.listed_pods_at = world.now
+    found = _selected([pod for each in workloads for pod in each.pods], selector, lambda pod, key: fields[key](pod))
+    return _labelled([kube_objects.pod(each, world.now) for each in found], query)
 
 
-def _pod(node, name):
-    metadata = {"namespace": "shop", "name": name, "uid": name, "labels": {"held": node.held_by}}
-    metadata["ownerReferences"] = [{"kind": "ReplicaSet", "uid": "shop"}]
-    if node.pods[name]:
-        metadata["deletionTimestamp"] = datetime.fromtimestamp(node.pods[name], UTC).isoformat()
-    return {"metadata": metadata, "status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}
+def _labelled(items, query):
+    return _listed(
+        _selected(items, query.get("labelSelector", ""), lambda each, key: each["metadata"]["labels"].get(key))
+    )
 
 
 def _patch(world, node, changes):
-    if changes["metadata"].get("resourceVersion", str(node.version)) != str(node.version):
+    """A merge patch, so a list of taints replaces the node's."""
+    metadata, spec = changes.get("metadata", {}), changes.get("spec", {})
+    if metadata.get("resourceVersion", str(node.version)) != str(node.version):
         return _CONFLICT
     for kind in ("annotations", "labels"):
-        merged = getattr(node, kind) | changes["metadata"].get(kind, {})
+        merged = getattr(node, kind) | metadata.get(kind, {})
         setattr(node, kind, {key: value for key, value in merged.items() if value is not None})
-    node.unschedulable = bool(changes.get("spec", {}).get("unschedulable", node.unschedulable))
+    node.unschedulable = bool(spec.get("unschedulable", node.unschedulable))
+    # The node controller keeps the cordon's taint in step with the cordon.
+    node.taints = [taint for taint in spec.get("taints", node.taints) or () if taint["key"] != CORDON_TAINT["key"]]
     node.version += 1
     kept = {"cordon": node.unschedulable, "annotation": NO_SCALE_DOWN in node.annotations}
     for mark in sorted(node.owners_marks & kept.keys()):
         world.require(kept[mark], f"rule 3: the owner's {mark} of {node.id} was lifted")
-    return 200, _node(node)
+    world.require(
+        not node.tainted("NoExecute"), f"rule 1: a NoExecute taint on {node.id} ends its pods with no eviction"
+    )
+    if spec:
+        world.settle()
+    return 200, kube_objects.node(node)
 
 
-def _evict(world, node, name):
-    if node is None:
-        return _MISSING
-    if node.held_by:
+def _evict(world, pod, eviction):
+    node, workload = pod.node, pod.workload
+    if eviction.get("deleteOptions", {}).get("preconditions", {}).get("uid", pod.uid) != pod.uid:
+        return _CONFLICT
+    if not node:
+        world.scheduler.remove(pod)
+    elif node.held_by:
         return 429, {"message": f"a {node.held_by} refuses the eviction"}
-    node.pods[name] = node.pods[name] or world.now + world.dice.choice([1, 5, 20])
+    elif workload.budget and _would_break_budget(pod, world.now):
+        return 429, {"message": "Cannot evict pod as it would violate the pod's disruption budget."}
+    elif not pod.gone_at:
+        if by_choice := not node.reclaim_at:
+            world.report(world.judge.on_eviction(pod))
+        world.scheduler.evict(pod, world.dice.choice([1, 5, 20]), by_choice=by_choice)
+        world.judge.watch()
     return 201, {}
+
+
+def _would_break_budget(pod, now):
+    """A running pod that is not Ready may go while the budget is met."""
+    if pod.gone_at or kube_objects.phase(pod, now) == "Pending":
+        return False
+    return len(pod.workload.ready(now)) - pod.is_ready(now) < pod.workload.replicas - 1
 
 
 def _lease(world, method, body):

@@ -1,6 +1,7 @@
-"""What the autoscaler, the owner and the market do meanwhile. Each returns what it did, if it could."""
+"""What the owner, the market, the load and a random scaler do meanwhile. Each returns what it did, if it could."""
 
-from tests.chaos.kube import NO_SCALE_DOWN
+from tests.chaos.autoscaler import NO_SCALE_DOWN
+from tests.chaos.pods import TINY
 
 MARKET = "nodetide/market"
 
@@ -11,9 +12,10 @@ def _pick(world, instances):
 
 
 def scale_up(world, group):
-    if group.desired < group.maximum and group.wanted < group.owners_maximum:
-        group.desired += 1
-        group.wanted += 1
+    more = group.weight_of(group.types[0])
+    if group.desired + more <= group.maximum and group.wanted + more <= group.owners_maximum:
+        group.request(group.desired + more, "a user request explicitly set group desired capacity", world.now)
+        group.wanted += more
         group.resized_at = world.now
         return "the autoscaler adds a node"
     return None
@@ -21,14 +23,43 @@ def scale_up(world, group):
 
 def scale_down(world, group):
     victim = _pick(world, (each for each in group.live if each.schedulable and NO_SCALE_DOWN not in each.annotations))
-    if victim and group.wanted > max(1, group.minimum):
-        group.note_doubt("the autoscaler removed a node during a batch", group.desired != group.wanted)
-        group.desired -= 1
-        group.wanted -= 1
-        group.resized_at, group.floor = world.now, min(group.floor, group.wanted)
-        world.lose(victim)
+    if victim and group.wanted - victim.weight >= max(1, group.minimum):
+        world.scale_down(victim)
         return f"the autoscaler drains and removes {victim.id}"
     return None
+
+
+def _change_load(world, group, changes):
+    workloads = (each for each in world.scheduler.workloads if each.group is group and each.request is not TINY)
+    if workload := _pick(world, (each for each in workloads if each.could_run_in(group))):
+        workload.replicas = max(0, workload.replicas + world.dice.choice(changes))
+        return f"{workload.name} is scaled to {workload.replicas}"
+    return None
+
+
+def load_rises(world, group):
+    return _change_load(world, group, [1, 2, 3, 5])
+
+
+def load_falls(world, group):
+    return _change_load(world, group, [-1, -3, -6])
+
+
+def load_rises_in_a_shortage(world, group):
+    world.spot_available = False
+    return f"spot is sold out, and {load_rises(world, group)}"
+
+
+def ease_load(world, group):
+    """Until the group could do without any surge, and only pods that no node could take still wait."""
+    workloads = [each for each in world.scheduler.workloads if each.group is group and each.could_run_in(group)]
+    room = group.wanted
+    for each in workloads:
+        each.replicas = 0 if each.expendable else sum(bool(pod.node) for pod in each.active)
+        if each.request is not TINY:
+            each.replicas = min(each.replicas, room)
+            room -= each.replicas
+    return "the load eases"
 
 
 def set_maximum(world, group):
@@ -77,7 +108,7 @@ def uncordon(world, group):
     if each := _pick(world, (each for each in group.live if each.unschedulable and not each.owners_marks)):
         each.unschedulable = False
         each.version += 1
-        world.land_pod(each)
+        world.scheduler.land_pod(each)
         return f"the owner uncordons {each.id}"
     return None
 
@@ -109,7 +140,9 @@ def toggle_joining(world, group):
     return f"new nodes {'join again' if world.nodes_join else 'do not join'}"
 
 
-DEEDS = [
-    *(scale_up, scale_up, scale_down, set_maximum, set_wish, set_wish, mark, mark, uncordon, uncordon),
+_COMMON = [
+    *(set_maximum, set_wish, set_wish, mark, mark, uncordon, uncordon, load_rises, load_falls),
     *(hold_pods, move_price, toggle_spot, toggle_spot, toggle_on_demand, toggle_joining),
 ]
+DEEDS = [*_COMMON, scale_up, scale_up, scale_down]
+DEEDS_BESIDE_THE_AUTOSCALER = [*_COMMON, *[load_rises] * 4, *[load_falls] * 2, *[load_rises_in_a_shortage] * 2]

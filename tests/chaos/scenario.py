@@ -1,5 +1,6 @@
 """One seed's story: a cluster, a storm of faults, a calm, and what must hold at its end."""
 
+import math
 import random
 import traceback
 
@@ -9,11 +10,13 @@ from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.run.switc
 from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.run.watch import watch
 from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.settings import switch_options, watch_options
 
-from tests.chaos import others, queue
-from tests.chaos.aws import ZONES
+from tests.chaos import clusters, ending, others, queue
+from tests.chaos.catalogue import ZONES
 from tests.chaos.clock import Process
+from tests.chaos.group import Group
+from tests.chaos.pods import Workload
 from tests.chaos.wire import Wire, connected
-from tests.chaos.world import NOTICE, STEP, Group, World
+from tests.chaos.world import NOTICE, STEP, World
 
 STORM = 600
 CALM_RUNS = 3
@@ -35,28 +38,31 @@ class Scenario:
         self.world = World(self.dice)
         self.wire, self.clock = Wire(self.world), self.world.clock
         self.options = {"drain_timeout": 60, "ready_timeout": 120}
-        self.watching = False
+        self.watching, self.changed = False, self.world.changed
+        self.world.on_change = self.wire.cloud.publish
         self.clock.after(STEP, self._step)
 
     def add_group(self, name="web", *, size=2, zones=1, minimum=0, room=4, percent=None, base=0, suspended=(), **more):
-        tags = {"KubernetesCluster": "prod", others.MARKET: "auto"}
-        group = Group(name, ZONES[:zones], size, minimum, size + room, percent, base, set(suspended), tags, **more)
-        self.world.add(group)
+        tags, autoscaled = {"KubernetesCluster": "prod", others.MARKET: "auto"}, more.pop("autoscaled", False)
+        more.setdefault("runs_tasks", not autoscaled)  # or the autoscaler would find no node empty
+        zones = ZONES[:zones] if isinstance(zones, int) else zones
+        group = Group(name, zones, size, minimum, size + room, percent, base, set(suspended), tags, **more)
+        self.world.add(group, autoscaled=autoscaled)
         self.wire.cloud.publish()
         return group
 
+    def add_workload(self, name, group, replicas, request=clusters.HALF_A_NODE, **more):
+        """Those of its pods that have room have been running for a while."""
+        workload = self.world.scheduler.deploy(Workload(name, group, replicas, request, **more))
+        for pod in workload.pods:
+            if pod.node:
+                pod.created = pod.placed_at = self.world.now - 3600
+        self.world.settle()
+        return workload
+
     def _step(self):
         self.world.step()
-        self.wire.cloud.publish()
         self.clock.after(STEP, self._step)
-
-    def changed(self, group, news):
-        """After a deed of the autoscaler's, the owner's or the market's."""
-        if news:
-            self.world.tell(f"{group.name}: {news}")
-            group.foreign_at = self.world.now
-            self.world.revision += 1
-            self.wire.cloud.publish()
 
     def start(self, *, check_mode=False, **options):
         """Starts a run of spot_switch or, with a duration, of spot_watch, which goes on while the caller sleeps."""
@@ -73,6 +79,8 @@ class Scenario:
                 process.outcome = outcome = action(Request(params, check_mode))
                 ends = [(each["name"], each["status"], each["reason"]) for each in outcome.values["groups"]]
                 world.tell(f"{process} ends: {ends} {outcome.failure}")
+                for name, status, _ in () if check_mode or outcome.failure else ends:
+                    world.report(world.judge.on_settled(world.groups[name]) if status == "settled" else ())
             except NodetideError as error:
                 world.tell(f"{process} fails: {error}")
             except Exception:
@@ -100,22 +108,15 @@ class Scenario:
         self.wait()
         return process.outcome
 
-    def storm(self):
+    def storm(self, populate=clusters.populate, rates=RATES):
         dice, world = self.dice, self.world
-        for name in ("web", "jobs")[: dice.choice([1, 1, 1, 2])]:
-            size, percent = dice.randint(1, 5), dice.choice([None, None, 100, 100, 0, 50])
-            group = self.add_group(
-                name, size=size, zones=dice.randint(1, 3), minimum=dice.choice([0, size]), room=dice.choice([0, 3]),
-                percent=percent, base=0 if percent is None else dice.choice([0, 0, 1]),
-                suspended=dice.choice([(), (), ("AZRebalance",)]), configured=dice.random() < 0.3,
-            )  # fmt: skip
-            if percent in (0, 50):
-                self.changed(group, others.set_wish(world, group, "on-demand"))
-            world.tell(f"{name}: {size} of {group.minimum} to {group.maximum}, on-demand percentage {percent}")
+        populate(self)
         self.options |= {"max_simultaneous": dice.choice([1, 2, "all"]), "pause": dice.choice([0, 0, 20])}
-        self.wire.rates = {fault: dice.choice(rates) for fault, rates in RATES.items() if dice.random() < 0.45}
+        self.wire.rates = {fault: dice.choice(chances) for fault, chances in rates.items() if dice.random() < 0.45}
         world.price_known = dice.random() < 0.93
         self.watching = dice.random() < 0.3
+        if self.watching and dice.random() < 0.6:
+            world.on_failed_launch = self.wire.queue.send_failure
         world.tell(f"options {self.options}, faults {self.wire.rates}, price known: {world.price_known}")
 
         end, pace = world.now + STORM, dice.choice([6, 15, 40])
@@ -138,9 +139,12 @@ class Scenario:
         elif luck < 0.14:
             if spot := [each for each in group.live if each.spot and not each.reclaim_at]:
                 self.interrupt(dice.choice(spot), notice=dice.random() < 0.6)
+        elif luck > 0.7 and group in world.autoscaler.records and group.desired > group.wanted:
+            self.changed(group, others.load_rises(world, group))  # while its cache may not have our surge
         elif luck < 0.6:
             world.faults["changes by others"] += 1
-            self.changed(group, dice.choice(others.DEEDS)(world, group))
+            deeds = others.DEEDS_BESIDE_THE_AUTOSCALER if group in world.autoscaler.records else others.DEEDS
+            self.changed(group, dice.choice(deeds)(world, group))
 
     def outage(self, seconds, *, everyone=True):
         world = self.world
@@ -166,7 +170,8 @@ class Scenario:
         self.wire.rates, self.wire.before_call = {}, lambda action: None
         world.spot_price, world.price_known, world.spot_available = 0.03, True, True
         self.wait()
-        world.nodes_join = world.on_demand_available = True
+        world.nodes_join = world.on_demand_available = world.autoscaler.idle = True
+        world.spot_left = math.inf
         world.tell("the calm begins")
         for group in world.groups.values():
             others.lift_marks(group)
@@ -174,43 +179,17 @@ class Scenario:
         self.clock.sleep(NOTICE + 30)
         for _ in range(CALM_RUNS):
             for group in world.groups.values():
-                self._shed_doubt(group)
+                ending.shed_doubt(world, group)
+                self.changed(group, others.ease_load(world, group))
             self.clock.sleep(STEP * 2)
             self.clock.skip(5 * 3600)  # past each hold-off
-            outcome = self.run()
+            outcome = self.run(drain_timeout=300)  # a budget may let a large node's pods go only one by one
             if outcome and not outcome.changed and not outcome.failure:
                 break
         else:
             world.require(False, f"rule 7: calm run number {CALM_RUNS} still changes something, or fails")
         for entry in outcome.values["groups"] if outcome else ():
-            self._check_end(world.groups[entry["name"]], entry)
-
-    def _shed_doubt(self, group):
-        """A stated limit: in doubt the group stays larger, until the autoscaler finds the node unneeded."""
-        while group.doubt and group.desired > group.wanted and "extra=" not in str(group.tags):
-            self.world.excluded.append(f"{group.doubt}, and the group stayed larger")
-            group.desired -= 1
-            self.world.lose(max(group.live, key=lambda each: group.surplus(spot=each.spot)))
-            self.changed(group, "the autoscaler removes a node that was kept in doubt")
-
-    def _check_end(self, group, entry):
-        wish = group.tags.get(others.MARKET)
-        marks = [each.id for each in group.live if each.protected or each.unschedulable]
-        marks += [each.id for each in group.live if each.annotations or each.labels]
-        marks += [each.id for each in group.live if "nodetide/protected" in each.tags]
-        percent = 100 if group.percent is None else group.percent
-        expected = {
-            "status": (entry["status"], "settled" if wish else "skipped"),
-            "percentage": (percent, {"auto": group.share, "on-demand": 100, None: percent}[wish]),
-            "desired capacity": (group.desired, group.wanted),
-            "instances": (len(group.live), group.wanted),
-            "maximum": (group.maximum, group.owners_maximum),
-            "suspended": (group.suspended, group.owners_suspended),
-            "marked": (marks, []),
-            "spot beyond its share": (group.surplus(spot=True) if wish else 0, 0),
-        }
-        for what, (found, right) in expected.items():
-            self.world.require(found == right, f"rule 3: at the end, {what} of {group.name} is {found}, not {right}")
+            world.report(ending.check(world.groups[entry["name"]], entry["status"]))
 
 
 def play(seed, story=Scenario.storm):

@@ -3,7 +3,7 @@
 import itertools
 import re
 
-from tests.chaos import others
+from tests.chaos import others, pod_stories
 
 
 def _short_of_spot(scenario, group):
@@ -217,7 +217,7 @@ def node_joins_as_it_is_given_up(scenario):
     def before_call(action):
         if "stall=1" in str(group.tags) and action == "CreateOrUpdateTags" and not group.live[-1].joined:
             group.live[-1].joined = True
-            world.land_pod(group.live[-1])
+            world.scheduler.land_pod(group.live[-1])
 
     scenario.wire.before_call = before_call
     scenario.run()
@@ -244,5 +244,6 @@ STORIES = {
         *(killed_after_a_fallback_without_kubernetes, killed_after_a_fallback_that_ec2_lags_behind),
         *(killed_after_overlooking_an_instance, overlooked_without_kubernetes, notice_for_a_watch_that_is_killed),
         *(killed_as_the_lever_moves_past_a_launch, stale_read_after_a_handover),
+        *pod_stories.STORIES,
     )
 }

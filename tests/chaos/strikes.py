@@ -48,8 +48,7 @@ def uncordon(scenario, group):
 
 def reclaim_the_new_node(scenario, group):
     for each in [each for each in group.live if each.spot and each.joined][-1:]:
-        each.reclaimed = True
-        scenario.world.lose(each)
+        scenario.world.reclaim(each)
         scenario.changed(group, f"AWS reclaims {each.id}")
 
 

@@ -59,7 +59,7 @@ class Wire:
         """As botocore's standard mode, which repeats a write as readily as a read unless the client forbids it."""
         world, process = self.world, self.world.clock.process
         service, action = name.split(":")
-        write = not action.startswith(("Describe", "Get"))
+        write = not action.startswith(("Describe", "Get", "List"))
         once = f"auto-scaling.{action}" in aws_client._SENT_ONCE
         for attempt in range(1 if once else BOTOCORE_ATTEMPTS):
             if attempt:
@@ -106,6 +106,7 @@ class Wire:
             if method != "GET" and self._strikes("lost reply"):
                 break
             return reply if status < 300 else kube_client._parse(f"{method} {path}", status, json.dumps(reply))
+        process.missed_kubernetes_at = world.now
         raise ServiceError("Kubernetes did not answer.")
 
 

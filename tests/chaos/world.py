@@ -1,112 +1,24 @@
-"""Groups, their instances and nodes, and what AWS and Kubernetes do with them unasked. It knows no product code."""
+"""What AWS and Kubernetes do with groups and nodes unasked. It knows no product code."""
 
 import itertools
 import math
 from collections import Counter
-from dataclasses import dataclass, field
 
+from tests.chaos.autoscaler import Autoscaler
 from tests.chaos.clock import START, Clock
+from tests.chaos.group import Activity, Instance, stamp
+from tests.chaos.judge import Judge
+from tests.chaos.not_yet import NOT_YET
+from tests.chaos.pods import TINY, Scheduler
 
 STEP = 5
-BOOT, JOIN, SHUTDOWN, NOTICE = 10, 25, 20, 120
-# How long AWS puts up with a wrong mix or uneven zones.
+BOOT, JOIN, SHUTDOWN, NOTICE, RETRY = 10, 25, 20, 120, 30
+# How long AWS puts up with a wrong mix.
 REPLACES_AFTER = 120
 NO_SPOT = "Could not launch Spot Instances. InsufficientInstanceCapacity - There is no Spot capacity available."
 NO_ON_DEMAND = "Could not launch On-Demand Instances. VcpuLimitExceeded - You have requested more vCPU capacity."
-
-
-@dataclass(eq=False)
-class Instance:
-    id: str
-    group: "Group"
-    zone: str
-    spot: bool
-    launched: float
-    state: str = "Pending"  # then InService, Terminating
-    protected: bool = False
-    tags: dict = field(default_factory=dict)
-    ended: float | None = None
-    reclaim_at: float | None = None
-    reclaimed: bool = False
-    exposed_since: float | None = None
-    exposed_by: object = None  # the run whose write left it at AWS's mercy
-    # Its node
-    joined: bool = False
-    unschedulable: bool = False
-    annotations: dict = field(default_factory=dict)
-    labels: dict = field(default_factory=dict)
-    version: int = 1
-    pods: dict = field(default_factory=dict)  # name: when it will be gone, once evicted
-    held_by: str = ""  # what refuses evictions: budget or webhook
-    owners_marks: set = field(default_factory=set)  # protection, cordon, annotation
-
-    @property
-    def schedulable(self):
-        return self.joined and not self.unschedulable
-
-    @property
-    def lingers(self):
-        """While Terminate is suspended, a group neither removes nor replaces an instance that has died."""
-        return self.reclaimed and "Terminate" in self.group.suspended
-
-
-@dataclass(eq=False)
-class Group:
-    name: str
-    zones: list
-    desired: int
-    minimum: int
-    maximum: int
-    percent: int | None  # None: a plain launch template
-    base: int
-    suspended: set
-    tags: dict
-    configured: bool = False  # a launch configuration, in place of the plain template
-    instances: list = field(default_factory=list)
-    failed_at: float = 0
-    foreign_at: float = 0  # the last change that was not the product's
-    resized_at: float = 0  # by the autoscaler or the owner
-    last_look: float = 0  # when the product last read this group by name
-    looked_at_by: object = None
-    floor: int = 0  # the Ready capacity that rule 2 defends
-    doubt: str = ""  # what happened, after which the group may rightly end up larger than `wanted`
-    opted_out: bool = False  # at any time
-
-    def __post_init__(self):
-        self.wanted, self.share = self.desired, (self.percent or 0) % 100
-        self.owners_maximum, self.owners_suspended = self.maximum, set(self.suspended)
-
-    @property
-    def live(self):
-        return [each for each in self.instances if each.state != "Terminating"]
-
-    @property
-    def ready(self):
-        return sum(each.joined for each in self.instances)
-
-    def surplus(self, *, spot):
-        base = min(self.base, self.desired)
-        on_demand = base + math.ceil((self.desired - base) * (100 if self.percent is None else self.percent) / 100)
-        return sum(each.spot == spot for each in self.live) - (self.desired - on_demand if spot else on_demand)
-
-    def note_doubt(self, cause, arose):
-        self.doubt = self.doubt or cause * arose
-
-    def in_zone(self, zone):
-        return sum(each.zone == zone for each in self.live)
-
-    def at_mercy(self):
-        """What AWS may remove by itself for its market. Too many in all are too many in one market."""
-        too_many = {spot: self.surplus(spot=spot) > 0 for spot in (True, False)}
-        able = "Terminate" not in self.suspended
-        return [each for each in self.live if able and too_many[each.spot] and not each.protected]
-
-    def crowded(self):
-        """What AZRebalance may remove."""
-        if self.suspended & {"AZRebalance", "Terminate"}:
-            return []
-        fewest = min(map(self.in_zone, self.zones))
-        return [each for each in self.live if not each.protected and self.in_zone(each.zone) > fewest + 1]
+_DIFFERENCE = "in response to a difference between desired and actual capacity"
+_FOUND_DEAD = "in response to an EC2 health check indicating it has been terminated or stopped"
 
 
 class World:
@@ -114,32 +26,53 @@ class World:
         self.dice, self.clock, self.ids = dice, Clock(), itertools.count(1)
         self.groups, self.instances, self.activities, self.processes = {}, {}, [], []
         self.spot_price, self.price_known, self.spot_available, self.nodes_join = 0.03, True, True, True
-        self.on_demand_available = True
+        self.spot_left, self.on_demand_available = math.inf, True  # the former in launches
         self.objects, self.lease_holder, self.templates = {}, None, set()
         self.story, self.violations, self.excluded = [], [], []
         self.revision, self.faults = 0, Counter()
+        self.scheduler, self.autoscaler, self.judge = Scheduler(self), Autoscaler(self, self.changed), Judge(self)
+        self.on_change = self.on_failed_launch = lambda *_: None
 
     @property
     def now(self):
         return self.clock.now
 
+    @property
+    def nodes(self):
+        return [each for group in self.groups.values() for each in group.instances if each.joined]
+
+    @property
+    def has_spot(self):
+        return self.spot_available and self.spot_left > 0
+
     def tell(self, line):
         self.story.append(f"{self.now - START:8.2f} {line}")
 
     def require(self, holds, breach):
-        if not holds:
+        if not holds and breach.partition(":")[0] not in NOT_YET:
             self.violations.append(breach)
             self.tell(f"!!! {breach}")
 
-    def add(self, group):
+    def report(self, breaches):
+        for breach in breaches:
+            self.require(False, breach)
+
+    def add(self, group, *, autoscaled=False):
         self.groups[group.name] = group
         self._scale_out(group)
+        while (spare := group.at_mercy()) and group.weighted:  # a heavy instance has overshot
+            group.instances.remove(self.instances.pop(spare[0].id))
+            self._scale_out(group)
         for each in group.instances:
             each.launched -= 7200
             each.state, each.joined = "InService", True
-            self.land_pod(each)
+            if group.runs_tasks:
+                self.scheduler.land_pod(each).placed_at = each.launched
+        if autoscaled:
+            self.autoscaler.serve(group)
         self.activities.clear()
-        group.floor = group.ready
+        group.floor = min(group.ready, group.desired)
+        self.revision += 1
 
     def step(self):
         for group in self.groups.values():
@@ -149,19 +82,50 @@ class World:
             self._replace(group)
             if group.desired == group.wanted:
                 group.floor = max(group.floor, min(group.ready, group.wanted))
+        self.settle()
+        for node in self.nodes:
+            self._churn(node)
 
-    def land_pod(self, instance):
-        instance.pods[f"pod-{next(self.ids)}"] = None
+    def settle(self):
+        self.scheduler.settle()
+        self.judge.watch()
+        self.on_change()
 
-    def end(self, instance):
-        instance.state, instance.ended, instance.joined, instance.pods = "Terminating", self.now, False, {}
+    def changed(self, group, news):
+        """After a deed of the autoscaler's, the owner's or the market's."""
+        if news:
+            self.tell(f"{group.name}: {news}")
+            group.foreign_at = self.now
+            self.revision += 1
+            self.settle()
+
+    def end(self, instance, why):
+        instance.state, instance.ended, instance.joined = "Terminating", self.now, False
+        for pod in list(instance.pods.values()):
+            self.scheduler.remove(pod)
+        cause = f"an instance was taken out of service {why}."
+        self._record(instance.group, instance.zone, f"Terminating EC2 instance: {instance.id}", cause)
         self.revision += 1
 
-    def lose(self, instance):
+    def lose(self, instance, why="in response to a user request"):
         """By another's hand."""
         group = instance.group
-        self.end(instance)
+        self.end(instance, why)
         group.floor, group.foreign_at = min(group.floor, group.ready), self.now
+
+    def reclaim(self, instance):
+        instance.reclaimed = True
+        self.lose(instance, _FOUND_DEAD)
+
+    def scale_down(self, victim):
+        """A termination by another, which lowers desired capacity with it."""
+        group = victim.group
+        group.note_doubt("the autoscaler removed a node during a batch", group.desired != group.wanted)
+        group.desired -= victim.weight
+        group.wanted = max(group.minimum, group.wanted - victim.weight)
+        group.forgive_round_trip()
+        group.resized_at, group.floor = self.now, min(group.floor, group.wanted)
+        self.lose(victim)
 
     def in_last_look(self, group):
         """A stated limit: nothing guards the round trip between the product's last look and its write."""
@@ -175,51 +139,89 @@ class World:
                 self.revision += 1
         elif each.reclaim_at and self.now >= each.reclaim_at and not self.in_last_look(each.group):
             self.tell(f"AWS reclaims {each.id}")
-            each.reclaimed = True
-            self.lose(each)
+            self.reclaim(each)
         elif each.state == "Pending" and age >= BOOT:
             each.state = "InService"
             self.revision += 1
         elif not each.joined and age >= JOIN and self.nodes_join and not self.in_last_look(each.group):
             self.tell(f"{each.id} joins")
             each.joined = True
-        each.pods = {name: gone for name, gone in each.pods.items() if gone is None or gone > self.now}
-        if each.schedulable and len(each.pods) < 2 and self.dice.random() < 0.5:
-            self.land_pod(each)
+
+    def _churn(self, node):
+        """Short tasks come and go, so that no node stays empty for long."""
+        tasks = [pod.workload for pod in node.pods.values() if pod.workload.request is TINY]
+        if not node.schedulable or len(tasks) == 2:
+            return
+        if len(tasks) > 2:
+            tasks[-1].replicas = 0
+        elif node.group.runs_tasks and self.dice.random() < 0.5:
+            self.scheduler.land_pod(node)
 
     def _scale_out(self, group):
-        while len(group.live) + sum(each.lingers for each in group.instances) < group.desired and self._launch(group):
+        if not group.short:
+            group.asked, group.surged_by = 0, None
+            return
+        before = group.at_mercy()
+        while group.short and self._launch(group):
             pass
+        for each in group.at_mercy():
+            if each not in before and each.joined and group.desired > group.wanted:  # a heavy instance has overshot
+                each.exposed_by = group.surged_by
 
     def _launch(self, group):
-        spot = group.surplus(spot=False) >= 0
-        if not (self.spot_available if spot else self.on_demand_available):
-            if self.now - group.failed_at >= 30:
-                group.failed_at = self.now
-                self.activities.append((self.now, group.name, None, NO_SPOT if spot else NO_ON_DEMAND))
-                self.tell(f"AWS finds no {'spot' if spot else 'on-demand'} for {group.name}")
+        spot, zone = group.wants_spot, self.choose_zone(group)
+        cause = (
+            f"an instance was started {_DIFFERENCE}, increasing the capacity from {group.capacity} to {group.desired}."
+        )
+        if not (self.has_spot if spot else self.on_demand_available):
+            if not group.last_failure or self.now - group.last_failure.time >= RETRY:
+                self._fail(group, zone, cause, spot=spot)
             return False
-        zone = min(self.dice.sample(group.zones, len(group.zones)), key=group.in_zone)
-        new = Instance(f"i-{next(self.ids):08x}", group, zone, spot, self.now)
+        self.spot_left -= spot
+        kind = self.choose_type(group, spot)
+        new = Instance(f"i-{next(self.ids):08x}", group, kind, group.weight_of(kind), zone, spot, self.now)
         group.instances.append(new)
         self.instances[new.id] = new
-        self.activities.append((self.now, group.name, new.id, ""))
-        self.tell(f"AWS launches {new.id} in {group.name}, {zone}, {'spot' if spot else 'on-demand'}")
+        self._record(group, zone, f"Launching a new EC2 instance: {new.id}", cause)
+        self.tell(f"AWS launches {new.id} in {group.name}, {zone}, {'spot' if spot else 'on-demand'} {kind.name}")
         self.revision += 1
         return True
 
+    def choose_zone(self, group):
+        return min(self.dice.sample(group.zones, len(group.zones)), key=group.in_zone)
+
+    def choose_type(self, group, spot):
+        """On-demand goes by the order of the types. Any of them may be the best spot pool of the moment."""
+        return self.dice.choice(group.types) if spot and len(group.types) > 1 else group.types[0]
+
+    def _fail(self, group, zone, cause, *, spot):
+        failure = f"{NO_SPOT if spot else NO_ON_DEMAND} Launching EC2 instance failed."
+        description = f"Launching a new EC2 instance.  Status Reason: {failure}"
+        group.last_failure = self._record(group, zone, description, cause, failure, spot)
+        self.tell(f"AWS finds no {'spot' if spot else 'on-demand'} for {group.name}")
+        self.on_failed_launch(group.last_failure)
+
+    def _record(self, group, zone, description, cause, *outcome):
+        request = group.last_request if _DIFFERENCE in cause else ""
+        cause = f"{request}At {stamp(self.now)} {cause}"
+        self.activities.append(Activity(next(self.ids), self.now, group, zone, description, cause, *outcome))
+        return self.activities[-1]
+
     def _replace(self, group):
         """Scale-in comes at once. Neither it nor a replacement drains."""
-        exposed, overfull = group.at_mercy(), len(group.live) > group.desired
-        for each in group.live:
+        exposed = group.at_mercy()
+        for each in group.instances:
             each.exposed_since = (each.exposed_since or self.now) if each in exposed else None
             each.exposed_by = each.exposed_by if each in exposed else None
-        due = [each for each in exposed if overfull or self.now - each.exposed_since >= REPLACES_AFTER]
-        if not due or self.in_last_look(group) or not (overfull or due[0].spot or self.spot_available):
+        if not exposed or self.in_last_look(group):
             return
-        victim = due[0]
+        spare = [each for each in exposed if each.weight <= group.capacity - group.desired]
+        due = [each for each in exposed if self.now - each.exposed_since >= REPLACES_AFTER]
+        victim = next(iter(spare or [each for each in due if each.spot or self.has_spot]), None)
+        if not victim:
+            return
         self.tell(f"AWS removes {victim.id} by itself")
         if victim.pods and victim.exposed_by:
             self.require(False, f"rule 1: AWS removed {victim.id} undrained, because of {victim.exposed_by}")
         group.note_doubt("AWS removed a node during a batch", group.desired != group.wanted)
-        self.lose(victim)
+        self.lose(victim, _DIFFERENCE)

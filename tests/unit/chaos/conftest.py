@@ -2,6 +2,7 @@ import pytest
 
 from tests.chaos.scenario import Scenario
 from tests.chaos.wire import connected
+from tests.unit.chaos.plot import assert_safe
 
 
 @pytest.fixture
@@ -9,4 +10,4 @@ def scenario():
     made = Scenario(1)
     with connected(made.wire):
         yield made
-    assert not made.world.violations, "\n".join([made.world.violations[0], *made.world.story])
+    assert_safe(made.world)

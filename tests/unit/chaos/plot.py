@@ -3,6 +3,10 @@
 from tests.chaos import others
 
 
+def assert_safe(world):
+    assert not world.violations, "\n".join([world.violations[0], *world.story])
+
+
 def only(outcome):
     (group,) = outcome.values["groups"]
     return group

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.chaos import kube, others
+from tests.chaos import kube, kube_objects, others
 from tests.chaos.aws import RefusedError
 from tests.unit.chaos.plot import lower_desired, only
 
@@ -12,13 +12,14 @@ def amend(monkeypatch):
     """Has `change` edit what one of the API server's functions returns."""
 
     def patch(function, change):
-        plain = getattr(kube, function)
+        module = kube if function == "_evict" else kube_objects
+        plain = getattr(module, function)
 
         def amended(*given):
             change(result := plain(*given), *given)
             return result
 
-        monkeypatch.setattr(kube, function, amended)
+        monkeypatch.setattr(module, function, amended)
 
     return patch
 
@@ -67,11 +68,13 @@ def test_a_failed_drain_outlasts_an_unknown_price_and_a_scale_in(scenario):
 
 
 def test_a_pod_that_is_slow_to_stop_is_evicted_once_and_the_cure_is_named(scenario, amend):
-    def linger(reply, world, node, name):
-        node.pods[name] = world.now + 100
+    def linger(reply, world, pod, eviction):
+        if pod.node is old:
+            pod.gone_at = world.now + 100
 
     amend("_evict", linger)
-    (old,) = scenario.add_group(size=1).live
+    (old,) = scenario.add_group(size=1, runs_tasks=False).live
+    scenario.add_workload("api", old.group, 1)
     assert "Raise drain_timeout" in only(scenario.run())["message"]
     scenario.clock.sleep(300)
     assert not scenario.run().changed
@@ -79,18 +82,16 @@ def test_a_pod_that_is_slow_to_stop_is_evicted_once_and_the_cure_is_named(scenar
 
 
 def test_a_pod_that_keeps_coming_back_to_the_cordoned_node_is_not_chased(scenario, amend):
-    (old,), born = scenario.add_group(size=1).live, {}
+    (old,) = scenario.add_group(size=1, runs_tasks=False).live
+    agent = scenario.add_workload("agent", old.group, 1)
 
-    def come_back(reply, world, node, name):
-        if node is old and name not in born.values():
-            old.pods[f"{name}-again"], born[f"{name}-again"] = None, name
-
-    def tolerate(pod, node, name):
-        pod["spec"] = {"tolerations": [{"operator": "Exists"}]}
-        pod["metadata"]["creationTimestamp"] = "2027-01-15T09:00:00Z" if name in born else "2027-01-15T07:00:00Z"
+    def come_back(reply, world, pod, eviction):
+        (successor,) = agent.active
+        del successor.node.pods[successor.name]
+        successor.node, old.pods[successor.name] = old, successor
 
     amend("_evict", come_back)
-    amend("_pod", tolerate)
+    amend("pod", lambda pod, *_: pod["spec"].update(tolerations=[{"operator": "Exists"}]))
     outcome = scenario.run()
     assert "which it tolerates" in only(outcome)["message"]
     assert sum(old.id in step for step in steps(outcome, "evict")) == 1
@@ -109,7 +110,7 @@ def test_nodes_with_a_notice_stay_in_load_balancers_while_their_pods_run(scenari
 
 def test_a_timeout_does_not_cut_the_wait_for_volumes_short(scenario, amend):
     (old,), attached = scenario.add_group(size=1).live, [{"name": "data"}]
-    amend("_node", lambda node, each: node["status"].update(volumesAttached=attached * (each is old)))
+    amend("node", lambda node, each: node["status"].update(volumesAttached=attached * (each is old)))
     assert only(scenario.run(timeout=70))["terminated"] == []
     assert (old.unschedulable, old.pods) == (True, {})
     attached.clear()
@@ -135,12 +136,13 @@ def test_evening_out_the_zones_waits_for_the_successors_gpu_too(scenario, amend)
     for each in group.live:
         each.spot = each.zone == group.zones[1]
     scenario.changed(group, "one zone has the on-demand nodes")
+    world.choose_zone = lambda group: min(reversed(group.zones), key=group.in_zone)
 
     def has_gpu(each):
         return world.now - each.launched > 100
 
-    amend("_node", lambda node, each: node["status"].update(allocatable={"nvidia.com/gpu": str(int(has_gpu(each)))}))
-    amend("_pod", lambda pod, *_: pod.update(spec={"containers": [{"resources": {"limits": {"nvidia.com/gpu": "1"}}}]}))
+    amend("node", lambda node, each: node["status"]["allocatable"].update({"nvidia.com/gpu": str(int(has_gpu(each)))}))
+    amend("pod", lambda pod, *_: pod["spec"]["containers"][0]["resources"].update(limits={"nvidia.com/gpu": "1"}))
     amend("_evict", lambda *_: usable.append(sum(each.schedulable and has_gpu(each) for each in group.live)))
     outcome = scenario.run(ready_timeout=600)
     assert len(only(outcome)["terminated"]) > 2, "the zones needed no evening out"

@@ -2,11 +2,13 @@
 
 import pytest
 
+from tests.chaos.not_yet import NOT_YET
 from tests.chaos.scenario import play
 from tests.chaos.stories import STORIES
 from tests.chaos.strikes import STRIKES, sweep
+from tests.unit.chaos.plot import assert_safe
 
-SEEDS = (*range(12), 393)  # in 393 a run's last look fails after a termination, and the run then keeps the ledger
+SEEDS = (*range(12), 197)  # in 197 a group counts a dead instance for hours, while Terminate is suspended
 # The writes at which each strike does the most harm. `make chaos` tries all.
 AROUND = {
     "kill": "Suspend|Resume",
@@ -25,11 +27,11 @@ AROUND = {
 }
 
 
-def assert_safe(world):
-    assert not world.violations, "\n".join([world.violations[0], *world.story])
+def expected_to_fail(name):
+    return pytest.mark.xfail(name in NOT_YET, reason="see not_yet.py", raises=AssertionError, strict=True)
 
 
-@pytest.mark.parametrize("name", STORIES)
+@pytest.mark.parametrize("name", [pytest.param(name, marks=expected_to_fail(name)) for name in STORIES])
 def test_story(name):
     assert_safe(play(0, STORIES[name]))
 

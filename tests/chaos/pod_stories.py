@@ -1,0 +1,110 @@
+"""Stories about pods, the autoscaler and weights. Each also asks for what the owner would see."""
+
+from tests.chaos import clusters
+from tests.chaos.catalogue import LARGE, XLARGE, ZONES
+from tests.chaos.pods import EXPENDABLE_BELOW
+from tests.chaos.world import RETRY
+
+
+def _scale(scenario, workload, replicas):
+    workload.replicas = replicas
+    scenario.changed(workload.group, f"{workload.name} is scaled to {replicas}")
+
+
+def _sleep_until(scenario, condition, what):
+    limit = scenario.world.now + 600
+    while not condition() and scenario.world.now < limit:
+        scenario.clock.sleep(0.5)
+    scenario.world.require(condition(), f"the story did not come to {what}")
+
+
+def _withdrawn_in_a_shortage(scenario):
+    """Two full spot nodes. The autoscaler has asked for a third, withdrawn that, and backed off."""
+    group, world = scenario.add_group(percent=0, autoscaled=True), scenario.world
+    api = scenario.add_workload("api", group, 4)
+    world.spot_available = False
+    _scale(scenario, api, 5)
+    _sleep_until(scenario, lambda: world.autoscaler.backing_off(group), "a withdrawal")
+    scenario.clock.sleep(15)
+    return group, api
+
+
+def pod_waits_after_a_withdrawal(scenario):
+    group, api = _withdrawn_in_a_shortage(scenario)
+    scenario.run()
+    scenario.clock.sleep(60)
+    running = len(api.ready(scenario.world.now))
+    scenario.world.require((running, group.desired) == (5, 3), f"{running} of 5 pods run, on {group.desired} nodes")
+
+
+def pods_that_are_worth_no_node(scenario):
+    group, api = _withdrawn_in_a_shortage(scenario)
+    _scale(scenario, api, 4)
+    scenario.add_workload("giant", group, 1, clusters.TOO_LARGE)
+    scenario.add_workload("filler", group, 2, priority=EXPENDABLE_BELOW - 1)
+    scenario.clock.sleep(15)
+    scenario.run()
+    scenario.world.require(group.desired == 2, "the group was grown for pods that the autoscaler would leave waiting")
+
+
+def autoscaler_writes_from_its_cache(scenario):
+    """The switch raises 3 to 6, and the autoscaler writes 4. Its pod then ends, so that only rule 4 keeps its node."""
+    group, world = scenario.add_group(size=3, autoscaled=True), scenario.world
+    api = scenario.add_workload("api", group, 6, budget=True)
+    scenario.start(max_simultaneous="all")
+    _sleep_until(scenario, lambda: group.desired == 6, "the surge")
+    _scale(scenario, api, 7)
+    _sleep_until(scenario, lambda: group.desired == 4, "the autoscaler's write")
+    world.autoscaler.idle = True
+    _scale(scenario, api, 4)
+    scenario.wait()
+    world.require(group.desired == 4, f"the autoscaler asked for 4 nodes, and the group ends at {group.desired}")
+
+
+def weights_and_an_on_demand_base(scenario):
+    group, world = scenario.add_group(size=4, percent=100, base=1, weighted=(LARGE, XLARGE)), scenario.world
+    world.choose_type = lambda group, spot: XLARGE if spot else LARGE
+    old = group.live
+    scenario.run()
+    world.require(any(each in old for each in group.live), "no on-demand node stayed for the base")
+
+
+def three_notices_and_spot_for_one(scenario):
+    group, world, scenario.watching = scenario.add_group(size=3, percent=0), scenario.world, True
+    world.spot_left, world.on_failed_launch = 1, scenario.wire.queue.send_failure
+    for each in group.live:
+        scenario.interrupt(each, notice=True)
+    scenario.start(duration=150)
+    _sleep_until(scenario, lambda: group.last_failure, "a failed launch")
+    scenario.clock.sleep(RETRY / 2)
+    world.require(group.percent == 100, "the fallback waited for AWS to try again")
+
+
+def one_replica_in_each_of_three_groups(scenario):
+    world = scenario.world
+    for name, zone in zip("abc", ZONES, strict=True):
+        scenario.add_group(name, size=1, zones=[zone])
+    database = scenario.add_workload("database", None, 3, stateful=True, startup=20)
+    world.require(len({pod.node.group for pod in database.pods}) == 3, "the story did not spread its replicas")
+    run, fewest = scenario.start(), 3
+    while run.running:
+        scenario.clock.sleep(1)
+        fewest = min(fewest, len(database.ready(world.now)))
+    world.require(fewest == 2, f"{3 - fewest} of the 3 replicas were down at once")
+
+
+def waiting_pods_take_the_successor(scenario):
+    """The group is at its maximum, so the old node's pods then have nowhere to run."""
+    group, world = scenario.add_group(size=1, room=0, autoscaled=True), scenario.world
+    running = [scenario.add_workload(name, group, 1) for name in ("api", "worker")]
+    scenario.add_workload("backlog", group, 2)
+    scenario.run()
+    scenario.clock.sleep(30)
+    world.require(all(each.ready(world.now) for each in running), "a pod that ran before the switch now waits")
+
+
+STORIES = (
+    *(pod_waits_after_a_withdrawal, pods_that_are_worth_no_node, autoscaler_writes_from_its_cache),
+    *(weights_and_an_on_demand_base, three_notices_and_spot_for_one, one_replica_in_each_of_three_groups),
+    waiting_pods_take_the_successor,
+)
