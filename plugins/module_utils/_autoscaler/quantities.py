@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import re
 
-_BINARY = {f"{letter}i": 1024.0**power for power, letter in enumerate("KMGTPE", 1)}
-_DECIMAL = {letter: 1000.0**power for power, letter in enumerate(["n", "u", "m", "", *"kMGTPE"], -3)}
+from .._scheduling.reader import read_quantity
+
+# Stricter than the SDK's parser, which takes 1K, NaN and 1_000: the autoscaler must be able to read what we write.
 QUANTITY = r"((?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?)([KMGTPE]i|[numkMGTPE])?"
+
+
+def is_quantity(text: str) -> bool:
+    return bool(re.fullmatch(QUANTITY, text, re.ASCII))
 
 
 def quantity(text: str) -> float:
     """0 for what is no quantity."""
-    match = re.fullmatch(QUANTITY, text, re.ASCII)
-    return float(match[1]) * (_BINARY | _DECIMAL)[match[2] or ""] if match else 0
+    return read_quantity(text) if is_quantity(text) else 0

@@ -102,7 +102,7 @@ class Filter:
         if node.is_template and (missing := self._unknown_of_template(node)):
             return Reason(Cause.NEW_NODE, f"depends on {missing}, which is not known of {node.title}")
         if node.unknown_daemons:
-            return Reason(Cause.NOT_READ, f"must share {node.title} with DaemonSets, which were not read")
+            return Reason(Cause.NOT_READ, f"must share {node.title} with DaemonSets, which are not all known")
         if node.attach_limits is None and any(volume.driver for volume in self.volumes):
             return Reason(Cause.NOT_READ, f"has volumes, and it is not known how many {node.title} can attach")
         return self.affinity.unknown(node) or next(filter(None, (skew.unknown() for skew in self.skews)), None)

@@ -40,6 +40,10 @@ class Node:
         return self.labels.get(ZONE, "")
 
     @property
+    def lasting_taints(self) -> tuple[Taint, ...]:
+        return tuple(taint for taint in self.taints if not taint.is_transient)
+
+    @property
     def title(self) -> str:
         if not self.is_template:
             return f"node {self.name}"

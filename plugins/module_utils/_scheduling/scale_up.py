@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from .cluster import Cluster
-from .filters import Filter, lacks_room, unjudged
+from .filters import Filter, lacks_room, not_admitted, unjudged
 from .model import CPU, MEMORY, Pod, Template
 from .placement import Misfit
 from .verdicts import Reason, Verdict, nearest
@@ -85,6 +85,9 @@ class _Packing:
     def _on_new_node(self, pod: Pod) -> bool:
         obstacles = []
         for template in sorted(self._templates, key=lambda each: self._zones[each.node.zone]):
+            if obstacle := not_admitted(pod.spec, template.node):
+                obstacles.append(obstacle)
+                continue
             mark, name = self._cluster.mark(), self._cluster.add(template)
             own = Filter(pod, self._cluster)
             if not (obstacle := own.obstacle(self._cluster.hosts[name])):

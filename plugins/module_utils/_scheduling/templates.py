@@ -46,8 +46,7 @@ def from_sibling(
     daemon_sets: Iterable[Pod] | None = None,
 ) -> Template:
     """`pods` are the sibling's. `labels` are added last, for what else differs, such as the market."""
-    taints = tuple(taint for taint in sibling.taints if not taint.is_transient)
-    node = replace(sibling, name="", taints=taints, unschedulable=False, ready=True, is_template=True)
+    node = replace(sibling, name="", taints=sibling.lasting_taints, unschedulable=False, ready=True, is_template=True)
     node = _relabelled(node, {HOSTNAME: ""})
     if zone and zone != sibling.zone:
         moved = {key: zone for key, value in node.labels.items() if key.endswith("/zone") and value == sibling.zone}
@@ -56,7 +55,7 @@ def from_sibling(
         node = _resized(_without_labels(_relabelled(node, _labels_of(shape)), _OF_THE_TYPE), shape)
     node = _relabelled(node, labels or {})
     own = [pod for pod in pods if pod.belongs_to_node and not pod.finished]
-    return Template(node, _pods_of(node, own, daemon_sets or ()))
+    return _with_pods(node, own, daemon_sets or ())
 
 
 def from_scratch(
@@ -69,7 +68,11 @@ def from_scratch(
     daemon_sets: Iterable[Pod] | None = None,
 ) -> Template:
     """`resources` override what the shape gives. A resource or a platform's label that nothing tells of is unknown."""
-    known = {HOSTNAME: ""} | ({ZONE: zone} if zone else {}) | (_labels_of(shape) if shape else {})
+    known = (
+        {HOSTNAME: "", "kubernetes.io/os": "linux"}
+        | ({ZONE: zone} if zone else {})
+        | (_labels_of(shape) if shape else {})
+    )
     allocatable: dict[str, int] = {}
     if shape:
         pod_limit = shape.pod_limit or _DEFAULT_POD_LIMIT
@@ -89,7 +92,7 @@ def from_scratch(
         unknown_resources=_ANY_BUT_GPUS if shape else re.compile(".*"),
         unknown_daemons=daemon_sets is None,
     )
-    return Template(node, _pods_of(node, (), daemon_sets or ()))
+    return _with_pods(node, (), daemon_sets or ())
 
 
 def _labels_of(shape: Shape) -> dict[str, str]:
@@ -149,14 +152,21 @@ def _amounts(amounts: Mapping[str, int]) -> Amounts:
     return tuple(sorted((name, max(amount, 0)) for name, amount in amounts.items()))
 
 
-def _pods_of(node: Node, siblings: Iterable[Pod], daemon_sets: Iterable[Pod]) -> tuple[Pod, ...]:
-    """One pod for each DaemonSet that takes the node. Admission can make a pod larger than its template."""
-    pods: dict[object, Pod] = {}
-    for pod in (*daemon_sets, *siblings):
-        # A mirror pod comes with the machine, and no scheduler has a say.
-        if not pod.is_mirror and not_admitted(pod.spec, node):
-            continue
-        source = pod.owner if pod.is_daemon else pod.ref
-        requests = Counter(dict(pod.spec.requests)) | Counter(dict(pods.get(source, pod).spec.requests))
-        pods[source] = replace(pod, spec=replace(pod.spec, requests=_amounts(requests)), terminating=False)
-    return tuple(pods.values())
+def _with_pods(node: Node, siblings: Iterable[Pod], daemon_sets: Iterable[Pod]) -> Template:
+    # A mirror pod comes with the machine, and no scheduler has a say.
+    pods = {
+        pod.owner if pod.is_daemon else pod.ref: replace(pod, terminating=False)
+        for pod in siblings
+        if pod.is_mirror or not not_admitted(pod.spec, node)
+    }
+    as_known = replace(node, unknown_labels=None)
+    for daemon in daemon_sets:
+        if running := pods.get(daemon.owner):
+            # Admission can make a pod larger than its template, and a rollout the template larger than the pod.
+            requests = Counter(dict(running.spec.requests)) | Counter(dict(daemon.spec.requests))
+            pods[daemon.owner] = replace(running, spec=replace(running.spec, requests=_amounts(requests)))
+        elif not not_admitted(daemon.spec, as_known):
+            pods[daemon.owner] = daemon
+        elif not not_admitted(daemon.spec, node):
+            node = replace(node, unknown_daemons=True)
+    return Template(node, tuple(pods.values()))

@@ -34,6 +34,11 @@ class Cause(StrEnum):
     NEW_NODE = "new_node"  # it depends on what a node will show only once it has joined
     PACKING = "packing"  # there is room, but the scheduler may use it up in another way
 
+    @property
+    def nearness(self) -> int:
+        """Higher for a node that has passed more checks."""
+        return list(Cause).index(self)
+
 
 @dataclass(frozen=True, slots=True)
 class Reason:
@@ -43,8 +48,5 @@ class Reason:
 
 
 def nearest(obstacles: Iterable[Reason]) -> Reason:
-    """Of several nodes' obstacles, that of the node which passed the most checks."""
-    order = list(Cause)
-    return max(
-        obstacles, key=lambda each: order.index(each.cause), default=Reason(Cause.NO_NODE, "has no node to go to")
-    )
+    """Of several nodes' obstacles, the one that tells the most."""
+    return max(obstacles, key=lambda each: each.cause.nearness, default=Reason(Cause.NO_NODE, "has no node to go to"))

@@ -8,7 +8,7 @@ from ansible_collections.nodetide.autoscale.plugins.module_utils._autoscaler.con
 from ansible_collections.nodetide.autoscale.plugins.module_utils._autoscaler.iam import cluster, documents, trust
 from ansible_collections.nodetide.autoscale.plugins.module_utils._autoscaler.iam.model import Scope
 from ansible_collections.nodetide.autoscale.plugins.module_utils._autoscaler.installed import Installation
-from ansible_collections.nodetide.autoscale.plugins.module_utils._autoscaler.placement import fits
+from ansible_collections.nodetide.autoscale.plugins.module_utils._autoscaler.placement import may_run_on
 from ansible_collections.nodetide.autoscale.plugins.module_utils._autoscaler.quantities import quantity
 from ansible_collections.nodetide.autoscale.plugins.module_utils._autoscaler.tag_plan import RECORD, Wish, planned_tags
 from ansible_collections.nodetide.autoscale.plugins.module_utils._aws.policies import meaning
@@ -183,7 +183,11 @@ def test_node_affinity(demand, met):
     spec = {
         "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}}
     }
-    assert fits(spec, {"size": "4"}, [{"key": "soft", "effect": "PreferNoSchedule"}]) is met
+    taints = [
+        {"key": "soft", "effect": "PreferNoSchedule"},
+        {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"},
+    ]
+    assert may_run_on(spec, {"metadata": {"name": "n", "labels": {"size": "4"}}, "spec": {"taints": taints}}) is met
 
 
 def test_any_run_of_wishes_is_undone_to_the_owners_tags():

@@ -12,7 +12,7 @@ from ..._aws.iam import Json
 from ..._core.errors import InputError
 from ..._kube.client import Kube
 from ..context import wrong_context
-from ..placement import fits, instance_id, lasting_taints
+from ..placement import instance_id, may_run_on
 
 _PRIVATE_HOST = re.compile(r"(kubernetes\.default.*|api\.internal\..*|.*\.(local|internal)|[^.]*|[\d.]+)(:\d+)?")
 
@@ -46,11 +46,7 @@ def has_unmanaged_agent(eks_cluster: Json, kube: Callable[[], Kube]) -> bool:
 
 def node_roles(aws: Aws, nodes: Iterable[Json], pod_spec: Json) -> tuple[list[str], bool]:
     """The roles of all nodes that the pod may run on, and whether it needs the host's network to get them."""
-    ids = [
-        instance_id(node)
-        for node in nodes
-        if instance_id(node) and fits(pod_spec, node["metadata"].get("labels", {}), lasting_taints(node))
-    ]
+    ids = [instance_id(node) for node in nodes if instance_id(node) and may_run_on(pod_spec, node)]
     instances = [each for each in fleet.instances_by_id(aws, ids) if each["State"]["Name"] in ("pending", "running")]
     if not instances:
         raise InputError(

@@ -6,7 +6,6 @@ import difflib
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache
 
 from ..._autoscaler import names
 from ..._autoscaler.context import wrong_context
@@ -25,13 +24,12 @@ from ..common import Examination, some
 from ..kubectl import Kubectl, edit_note
 from ..workload import Workload, examine_workload
 from .cli import Cli
+from .demand import examine_demand
 from .discovery import Discovery, check_discovery
 from .groups import check_group, check_launches, check_spot
 from .identity import IdentityTrace
-from .pending import check_pending, selected_labels, unschedulable
 from .permissions import PermissionCheck
 from .scene import Group, Scene, template_of
-from .shapes import check_template_tags
 
 UNREACHABLE = FindingKind("cluster_unreachable", "error", "Kubernetes did not answer, so only AWS was examined.")
 NOT_FOUND = FindingKind("cluster_not_found", "error", "No Auto Scaling group in the region belongs to the cluster.")
@@ -68,7 +66,7 @@ def examine(request: Request) -> Outcome:
                 roles.append(identity.role_arn)
         if groups and discoveries:
             exam.add(check_discovery(scene, discoveries))
-            _examine_demand(exam, kube, scene, discoveries)
+            examine_demand(exam, aws, kube, scene, discoveries, _scaled(scene, discoveries))
     _examine_groups(exam, aws, scene, _scaled(scene, discoveries) if discoveries else scene.workers)
     return exam.outcome(identities=roles)
 
@@ -139,20 +137,6 @@ def _age(found: Installation) -> tuple[str, str]:
 def _scaled(scene: Scene, discoveries: Sequence[Discovery]) -> list[Group]:
     ours = (group for group in scene.groups if group.nodes or not group.is_foreign_to(scene.cluster))
     return [group for group in ours if any(discovery.finds(group) for discovery in discoveries)]
-
-
-def _examine_demand(exam: Examination, kube: Kube, scene: Scene, discoveries: Sequence[Discovery]) -> None:
-    @cache
-    def selected() -> set[str]:
-        return exam.read("Pods", scene.kubectl.who_am_i, lambda: selected_labels(kube.items("/api/v1/pods"))) or set()
-
-    scaled = _scaled(scene, discoveries)
-    for group in scaled:
-        exam.add(check_template_tags(scene, group, selected))
-    if scaled and scene.nodes:
-        pending = kube.items("/api/v1/pods", fieldSelector="status.phase=Pending")
-        waiting = exam.read("Pending pods", scene.kubectl.who_am_i, lambda: unschedulable(pending))
-        exam.add(check_pending(scene, discoveries, scaled, waiting or ()))
 
 
 def _examine_groups(exam: Examination, aws: Aws, scene: Scene, scaled: Sequence[Group]) -> None:

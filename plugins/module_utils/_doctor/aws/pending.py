@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 from ..._autoscaler import flags, tag_keys
-from ..._autoscaler.placement import fits, label_demands, lasting_taints
-from ..._autoscaler.quantities import quantity
 from ..._core.findings import Finding, FindingKind
 from ..._kube.client import Json, condition
+from ..._scheduling.cluster import Cluster
+from ..._scheduling.model import NODE_NAME, Pod, Template
+from ..._scheduling.placement import Misfit
+from ..._scheduling.reader import read_pod
+from ..._scheduling.scale_up import nodes_needed
+from ..._scheduling.verdicts import Cause
 from ..common import script, some
 from ..kubectl import edit_note
 from . import shapes
@@ -19,46 +24,57 @@ from .scene import Group, Scene
 
 AT_MAXIMUM = FindingKind("group_at_maximum", "warning", "Pods wait, and each group that could take them is full.")
 NODE_LIMIT = FindingKind("node_limit_reached", "warning", "Pods wait, and the cluster is at `--max-nodes-total`.")
-FITS_NO_GROUP = FindingKind("pod_fits_no_group", "warning", "No group's nodes suit a pod's selector, taints or size.")
+FITS_NO_GROUP = FindingKind(
+    "pod_fits_no_group", "warning", "No group's nodes suit a pod's selector, taints, size, volumes or affinity."
+)
 PODS_PENDING = FindingKind("pods_pending", "info", "Pods wait, and a group that suits them has room to grow.")
 
 _EXPENDABLE_BELOW = -10
+_GROUPS_TO_EXPLAIN = 3
 
 
-def unschedulable(pods: Iterable[Json]) -> list[Json]:
-    """The pending pods for which the autoscaler would add a node."""
-    return [
-        pod
-        for pod in pods
-        if condition(pod, "PodScheduled").get("reason") == "Unschedulable"
-        and pod["spec"].get("priority", 0) >= _EXPENDABLE_BELOW
-        and not _is_daemon(pod)
-    ]
+@dataclass(frozen=True)
+class Demand:
+    waiting: Mapping[Pod, str]
+    """With what the scheduler says of each."""
+    cluster: Cluster
+    next_nodes: Mapping[str, Sequence[Template]]
+    """By group."""
+
+    def refusals(self, pod: Pod) -> dict[str, Misfit]:
+        """By group. One of which that is unknown may yet take the pod."""
+        needs = {name: nodes_needed([pod], kinds, cluster=self.cluster) for name, kinds in self.next_nodes.items()}
+        return {name: need.refused[0] for name, need in needs.items() if need.refused}
 
 
-def selected_labels(pods: Iterable[Json]) -> set[str]:
-    choices = (demands for pod in pods if not _is_daemon(pod) for demands in label_demands(pod["spec"]))
-    return {demand["key"] for demands in choices for demand in demands}
+def unschedulable(pending: Iterable[Json]) -> dict[Pod, str]:
+    """The pods for which the autoscaler would add a node, with what the scheduler says of each."""
+    said = ((read_pod(raw), condition(raw, "PodScheduled").get("message", "")) for raw in pending)
+    return {
+        pod: message
+        for pod, message in said
+        if pod.unschedulable and pod.priority >= _EXPENDABLE_BELOW and not pod.is_daemon
+    }
 
 
-def _is_daemon(pod: Json) -> bool:
-    return any(owner["kind"] == "DaemonSet" for owner in pod["metadata"].get("ownerReferences", ()))
+def selected_labels(pods: Iterable[Pod]) -> set[str]:
+    return {key for pod in pods if not pod.is_daemon for key in pod.spec.node_selector.keys}
 
 
 def check_pending(
-    scene: Scene, discoveries: Sequence[Discovery], groups: Sequence[Group], pods: Sequence[Json]
+    scene: Scene, discoveries: Sequence[Discovery], groups: Sequence[Group], demand: Demand
 ) -> Iterator[Finding]:
     full = {group.name for group in groups if group.raw["DesiredCapacity"] >= _maximum(group, discoveries)}
-    blocked: dict[str, list[Json]] = defaultdict(list)
-    homeless, hopeful = [], []
-    by_controller: dict[str, set[str]] = {}  # a thousand replicas ask the same question
-    for pod in pods:
-        controller = (pod["metadata"].get("ownerReferences") or [pod["metadata"]])[0]["uid"]
-        if controller not in by_controller:
-            by_controller[controller] = {group.name for group in groups if _suits(group, pod["spec"])}
-        suited = by_controller[controller]
+    blocked: dict[str, list[Pod]] = defaultdict(list)
+    homeless, hopeful = {}, []
+    answers: dict[object, dict[str, Misfit]] = {}
+    for pod in demand.waiting:
+        question = pod.owner or pod.ref, pod.spec, pod.claims  # a thousand replicas ask the same one
+        if question not in answers:
+            answers[question] = demand.refusals(pod)
+        suited = demand.next_nodes.keys() - answers[question].keys()
         if not suited:
-            homeless.append(pod)
+            homeless[pod] = answers[question]
         elif suited <= full:
             for name in suited:
                 blocked[name].append(pod)
@@ -67,17 +83,17 @@ def check_pending(
     for group in groups:
         if group.name in blocked:
             yield _at_maximum(scene, discoveries, group, blocked[group.name])
-    yield from _check_homeless(scene, groups, homeless)
+    yield from _check_homeless(scene, groups, homeless, demand.waiting)
     if hopeful:
         yield _check_hopeful(scene, discoveries, hopeful)
 
 
-def _names(pods: Iterable[Json]) -> str:
-    return some(f"{pod['metadata']['namespace']}/{pod['metadata']['name']}" for pod in pods)
+def _names(pods: Iterable[Pod]) -> str:
+    return some(pod.ref for pod in pods)
 
 
-def _describe(scene: Scene, pod: Json) -> str:
-    return scene.kubectl("-n", pod["metadata"]["namespace"], "describe", "pod", pod["metadata"]["name"])
+def _describe(scene: Scene, pod: Pod) -> str:
+    return scene.kubectl("-n", pod.namespace, "describe", "pod", pod.name)
 
 
 def _maximum(group: Group, discoveries: Sequence[Discovery]) -> int:
@@ -86,27 +102,7 @@ def _maximum(group: Group, discoveries: Sequence[Discovery]) -> int:
     )
 
 
-def _suits(group: Group, spec: Json) -> bool:
-    """As the autoscaler does: by a node of the group if it has one, else by its tags."""
-    if not group.nodes:
-        labels = shapes.under(tag_keys.LABEL, group.tags)
-        return group.is_eks_managed or fits(spec, labels, shapes.tagged_taints(group), shapes.is_platform_label)
-    requests: dict[str, float] = defaultdict(float)
-    for container in spec["containers"]:
-        for resource, amount in container.get("resources", {}).get("requests", {}).items():
-            requests[resource] += quantity(amount)
-    return any(
-        fits(spec, node["metadata"]["labels"], lasting_taints(node))
-        and all(
-            quantity(node["status"].get("allocatable", {}).get(name, "0")) >= need for name, need in requests.items()
-        )
-        for node in {
-            node["metadata"]["labels"].get("topology.kubernetes.io/zone"): node for node in group.nodes
-        }.values()
-    )
-
-
-def _at_maximum(scene: Scene, discoveries: Sequence[Discovery], group: Group, pods: Sequence[Json]) -> Finding:
+def _at_maximum(scene: Scene, discoveries: Sequence[Discovery], group: Group, pods: Sequence[Pod]) -> Finding:
     most = _maximum(group, discoveries)
     larger = max(roomier(max(most, group.raw["DesiredCapacity"])), group.raw["MaxSize"])
     fixes = [scene.cli.on_group("update-auto-scaling-group", group.name, max_size=larger)]
@@ -121,15 +117,17 @@ def _at_maximum(scene: Scene, discoveries: Sequence[Discovery], group: Group, po
     return AT_MAXIMUM.about(group.subject, cause, script(*fixes))
 
 
-def _check_homeless(scene: Scene, groups: Sequence[Group], pods: Sequence[Json]) -> Iterator[Finding]:
+def _check_homeless(
+    scene: Scene, groups: Sequence[Group], refusals: Mapping[Pod, Mapping[str, Misfit]], said: Mapping[Pod, str]
+) -> Iterator[Finding]:
     """A group at 0 whose tags tell of no label may well be the one that a pod's selector is meant for."""
     blank = [group for group in groups if not group.nodes and not shapes.under(tag_keys.LABEL, group.tags)]
-    by_selector: dict[tuple[tuple[str, str], ...], list[Json]] = defaultdict(list)
-    for pod in pods:
-        asked = {one["key"]: one["values"][0] for one in label_demands(pod["spec"])[0] if one["operator"] == "In"}
-        by_selector[tuple(sorted(pair for pair in asked.items() if not shapes.is_platform_label(pair[0])))].append(pod)
-    for labels, alike in by_selector.items():
-        if labels and blank:
+    by_trouble: dict[tuple[tuple[tuple[str, str], ...], Cause | None], list[Pod]] = defaultdict(list)
+    for pod, by_group in refusals.items():
+        labels = _own_labels_asked(pod) if blank else ()
+        by_trouble[labels, None if labels else _nearest_first(by_group)[0][1].cause].append(pod)
+    for (labels, _), alike in by_trouble.items():
+        if labels:
             evidence = (
                 f"{_names(alike)} waits for labels that no group is known to have. Tag this group only if its nodes "
                 "do get them: else it would grow in vain, and the pod's selector is what to check."
@@ -137,12 +135,25 @@ def _check_homeless(scene: Scene, groups: Sequence[Group], pods: Sequence[Json])
             for group in blank:
                 yield shapes.template_finding(scene, group, {tag_keys.LABEL + k: v for k, v in labels}, evidence)
         else:
-            said = condition(alike[0], "PodScheduled").get("message", "")
-            cause = f"A new node of no autoscaled group could run them. The scheduler says: {said}"
+            nearest = _nearest_first(refusals[alike[0]])[:_GROUPS_TO_EXPLAIN]
+            reasons = "".join(f" Group {name}: {misfit}." for name, misfit in nearest)
+            cause = f"A new node of no autoscaled group could run them.{reasons} The scheduler says: {said[alike[0]]}"
             yield FITS_NO_GROUP.about(f"Pods {_names(alike)}", cause, _describe(scene, alike[0]))
 
 
-def _check_hopeful(scene: Scene, discoveries: Sequence[Discovery], pods: Sequence[Json]) -> Finding:
+def _own_labels_asked(pod: Pod) -> tuple[tuple[str, str], ...]:
+    """Labels that would meet the first term of its selector, without those that the platform sets."""
+    asked = {one.key: one.values[0] for term in pod.spec.node_selector.terms[:1] for one in term.indexable}
+    return tuple(
+        sorted(pair for pair in asked.items() if pair[0] != NODE_NAME and not shapes.is_platform_label(pair[0]))
+    )
+
+
+def _nearest_first(refusals: Mapping[str, Misfit]) -> list[tuple[str, Misfit]]:
+    return sorted(refusals.items(), key=lambda each: -each[1].cause.nearness)
+
+
+def _check_hopeful(scene: Scene, discoveries: Sequence[Discovery], pods: Sequence[Pod]) -> Finding:
     for found in (discovery.installation for discovery in discoveries):
         limit = flags.last(found.flags, "max-nodes-total")
         if limit.isdecimal() and 0 < int(limit) <= len(scene.nodes):

@@ -4,14 +4,21 @@ from __future__ import annotations
 
 import base64
 import re
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from ..._autoscaler import tag_keys
-from ..._autoscaler.placement import lasting_taints
+from ..._autoscaler.quantities import is_quantity
 from ..._autoscaler.tag_options import taint_value
 from ..._core.errors import InputError
 from ..._core.findings import Finding, FindingKind
 from ..._kube.client import Json
+from ..._scheduling.cluster import Cluster
+from ..._scheduling.labels import INSTANCE_TYPE, PLATFORM_LABELS
+from ..._scheduling.model import Pod, Template
+from ..._scheduling.reader import read_amounts, read_node
+from ..._scheduling.taints import Taint
+from ..._scheduling.templates import Shape, from_scratch, from_sibling
 from .scene import Group, Scene
 
 TEMPLATE_MISSING = FindingKind(
@@ -19,34 +26,50 @@ TEMPLATE_MISSING = FindingKind(
 )
 TEMPLATE_INVALID = FindingKind("node_template_invalid", "warning", "A node-template taint tag is not `value:Effect`.")
 
-_SET_BY_PLATFORM = re.compile(
-    r"(?!node-role\.|node-restriction\.)([^/]*\.)?(kubernetes\.io|k8s\.io|k8s\.aws|aws\.com|amazonaws\.com|eksctl\.io)/"
-)
 _KUBELET_FLAG = r"--{}[= ]+[\"']?([^\s\"']+)"
 _PLAIN = re.compile(r"[\w./-]+(=[\w.-]*)?(:\w+)?")
 
 
 def is_platform_label(key: str) -> bool:
     """Such as the zone or the instance type, which need no tag."""
-    return bool(_SET_BY_PLATFORM.match(key))
+    return bool(PLATFORM_LABELS.fullmatch(key))
 
 
 def under(prefix: str, tags: Mapping[str, str]) -> dict[str, str]:
     return {key.removeprefix(prefix): value for key, value in tags.items() if key.startswith(prefix)}
 
 
-def tagged_taints(group: Group) -> list[Json]:
+def tagged_taints(group: Group) -> list[Taint]:
     parts = {key: text.partition(":") for key, text in under(tag_keys.TAINT, group.tags).items()}
-    return [
-        {"key": key, "value": value, "effect": effect}
-        for key, (value, _, effect) in parts.items()
-        if effect in tag_keys.TAINT_EFFECTS
+    return [Taint(key, value, effect) for key, (value, _, effect) in parts.items() if effect in tag_keys.TAINT_EFFECTS]
+
+
+def next_nodes(
+    group: Group, cluster: Cluster, shape: Shape | None, daemon_sets: Sequence[Pod] | None
+) -> list[Template]:
+    """For each zone, as the autoscaler does: by the group's nodes if it has any, else by its tags and its type."""
+    zones = group.raw["AvailabilityZones"]
+    if group.nodes:
+        nodes = (cluster.node(raw["metadata"]["name"]) for raw in group.nodes)
+        return [
+            from_sibling(sibling, cluster.pods_on(sibling.name), zone=zone, daemon_sets=daemon_sets)
+            for sibling in {node.labels.get(INSTANCE_TYPE): node for node in nodes}.values()
+            for zone in zones
+        ]
+    labels, taints = under(tag_keys.LABEL, group.tags), tagged_taints(group)
+    tagged = {name: text for name, text in under(tag_keys.RESOURCE, group.tags).items() if is_quantity(text)}
+    templates = [
+        from_scratch(labels, taints, shape, zone=zone, resources=read_amounts(tagged), daemon_sets=daemon_sets)
+        for zone in zones
     ]
+    if group.is_eks_managed:  # the autoscaler asks EKS for its labels
+        return [replace(each, node=replace(each.node, unknown_labels=re.compile(".*"))) for each in templates]
+    return templates
 
 
 def check_template_tags(scene: Scene, group: Group, selected: Callable[[], Container[str]]) -> Iterator[Finding]:
     """`selected` gives the label keys that pods ask for. Nodes gather many others, which matter to no one."""
-    valid = {taint["key"] for taint in tagged_taints(group)}
+    valid = {taint.key for taint in tagged_taints(group)}
     for key, text in under(tag_keys.TAINT, group.tags).items():
         if key not in valid:
             cause = f"The autoscaler ignores the tag {tag_keys.TAINT}{key} = {text!r}, which is not value:Effect."
@@ -98,7 +121,7 @@ def _from_nodes(group: Group, selected: Callable[[], Container[str]]) -> dict[st
 
     def tags(node: Json) -> set[tuple[str, str]]:
         labels = [pair for pair in node["metadata"]["labels"].items() if not is_platform_label(pair[0])]
-        taints = {one["key"]: f"{one.get('value', '')}:{one['effect']}" for one in lasting_taints(node)}
+        taints = {one.key: f"{one.value}:{one.effect}" for one in read_node(node).lasting_taints}
         as_tags = {(tag_keys.LABEL + key, value) for key, value in labels if key in selected()}
         return as_tags | {(tag_keys.TAINT + key, value) for key, value in taints.items()}
 
