@@ -4,7 +4,7 @@ export AWS_EC2_METADATA_DISABLED := true
 export PYTHONWARNINGS := ignore:DSA is deprecated
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install test lint pytest pytest-openstack test-drivers test-installs chaos demo bench generated constraints
+.PHONY: install test lint pytest pytest-openstack test-drivers test-installs chaos scheduling demo bench generated constraints
 
 test: install
 	$(MAKE) --no-print-directory --jobs 3 lint pytest pytest-openstack
@@ -36,6 +36,9 @@ test-installs: install
 chaos: install
 	.venv/bin/python -m tests.chaos
 	.venv/bin/python -m tests.chaos.guards
+
+scheduling: install
+	tests/sandbox/run --kube -- python -m tests.scheduling
 
 generated: install
 	for page in option_lists findings_page permissions_page reference interface; do .venv/bin/python -m tools.$$page || exit; done

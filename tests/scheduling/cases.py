@@ -16,6 +16,7 @@ NAMESPACES = [{"metadata": {"name": name, "labels": {"team": name[0]}}} for name
 OVERHEAD = {"cpu": "250m", "memory": "120Mi"}
 RUNTIME_CLASS = {"metadata": {"name": "heavy"}, "handler": "heavy", "overhead": {"podFixed": OVERHEAD}}
 APPS = ("web", "db", "cache")
+FEATURES = ("size", "ports", "labels", "taints", "podAffinity", "podAntiAffinity", "spread", "volumes")
 CORDON = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
 
 
@@ -64,9 +65,14 @@ class _Maker:
         self.zones = [f"{self.id}-{letter}" for letter in "abc"[: self.random.randint(1, 3)]]
         self.rack = f"example.com/rack-{self.id}"
         self.serial = 0
+        # With all features in each case, nearly every set would hold a pod that plainly fits nowhere.
+        self.features = self.random.sample(FEATURES, self.pick(1, 2, 2, 3, 4, len(FEATURES)))
 
     def chance(self, share):
         return self.random.random() < share
+
+    def uses(self, feature, share):
+        return feature in self.features and self.chance(share)
 
     def pick(self, *choices):
         return self.random.choice(choices)
@@ -92,7 +98,7 @@ class _Maker:
     def add_node(self, node, limit=None):
         name = node["metadata"]["labels"][HOSTNAME] = node["metadata"]["name"] = self.name("node")
         self.case.nodes.append(node)
-        if limit := (self.pick(0, 0, 1, 2) if limit is None else limit):
+        if limit := (self.pick(0, 1, 2, 3) if limit is None else limit):
             driver = {"name": EBS, "nodeID": name, "allocatable": {"count": limit}}
             self.case.csi_nodes.append({"metadata": {"name": name}, "spec": {"drivers": [driver]}})
         return name
@@ -126,22 +132,22 @@ class _Maker:
             GPU: self.pick("0", "1", "2"),
         }
         effect = self.pick("NoSchedule", "NoExecute", "PreferNoSchedule")
-        taints = [{"key": "dedicated", "value": self.pick("a", "b"), "effect": effect}] * self.chance(0.2)
+        taints = [{"key": "dedicated", "value": self.pick("a", "b"), "effect": effect}] * self.uses("taints", 0.4)
         return {
             "metadata": {"labels": labels},
-            "spec": {"taints": taints, "unschedulable": self.chance(0.06)},
+            "spec": {"taints": taints, "unschedulable": self.uses("taints", 0.1)},
             "status": {"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]},
         }
 
     def container(self, **more):
         asked = {"cpu": self.pick("0", "50m", "0.25", "500m", "965m", "1"), "memory": self.pick("64Mi", "5e8", "1.5Gi")}
-        if self.chance(0.1):
+        if self.uses("size", 0.2):
             asked["ephemeral-storage"] = self.pick("1Gi", "11Gi")
         resources = {"limits" if self.chance(0.15) else "requests": asked}
-        if self.chance(0.06):
+        if self.uses("size", 0.1):
             resources.setdefault("limits", {})[GPU] = "1"
         container = {"name": self.name("c"), "image": "app", "resources": resources, **more}
-        if self.chance(0.15):
+        if self.uses("ports", 0.5):
             address = self.pick({}, {}, {"hostIP": "0.0.0.0"}, {"hostIP": "10.0.0.1"}, {"hostIP": "10.0.0.2"})
             container["ports"] = [{"containerPort": 80, "hostPort": 80, "protocol": self.pick("TCP", "TCP", "UDP")}]
             container["ports"][0] |= address
@@ -150,34 +156,34 @@ class _Maker:
     def workload(self):
         labels = {"case": self.id, "app": self.pick(*APPS), "revision": self.pick("1", "1", "2")}
         spec = {"containers": [self.container()], "nodeSelector": {"case": self.id}, "affinity": {}}
-        if self.chance(0.2):
+        if self.uses("size", 0.3):
             spec["containers"].append(self.container() | {"ports": []})
-        if self.chance(0.25):
+        if self.uses("size", 0.5) or self.uses("ports", 0.2):
             kinds = [self.pick({}, {"restartPolicy": "Always"}) for _ in range(self.pick(1, 2, 3))]
             spec["initContainers"] = [self.container(**kind) for kind in kinds]
             if "ports" in spec["containers"][0]:
                 spec["initContainers"] = [each | {"ports": []} for each in spec["initContainers"]]
-        if self.chance(0.06):
+        if self.uses("size", 0.15):
             spec["containers"] = [{"name": "main", "image": "app", "resources": {"requests": {"cpu": "100m"}}}]
             spec["resources"] = {self.pick("requests", "limits"): {"cpu": self.pick("1", "2"), "memory": "2Gi"}}
             spec.pop("initContainers", None)
-        if self.chance(0.08):
+        if self.uses("size", 0.2):
             spec |= {"runtimeClassName": "heavy", "overhead": OVERHEAD}
-        if self.chance(0.1):
+        if self.uses("labels", 0.2):
             spec["nodeSelector"]["disk"] = "ssd"
-        if self.chance(0.2):
+        if self.uses("labels", 0.5):
             terms = [self.node_term() for _ in range(self.pick(1, 2))]
             spec["affinity"]["nodeAffinity"] = {REQUIRED: {"nodeSelectorTerms": terms}}
-        if self.chance(0.35):
+        if self.uses("taints", 0.6):
             spec["tolerations"] = [self.toleration()]
-        for kind, share in (("podAffinity", 0.13), ("podAntiAffinity", 0.25)):
-            if self.chance(share):
+        for kind, share in (("podAffinity", 0.4), ("podAntiAffinity", 0.5)):
+            if self.uses(kind, share):
                 spec["affinity"][kind] = {REQUIRED: [self.pod_term(labels) for _ in range(self.pick(1, 1, 1, 2))]}
-        if self.chance(0.3):
+        if self.uses("spread", 0.7):
             keys = self.random.sample([ZONE, HOSTNAME, self.rack], self.pick(1, 1, 2))
             spec["topologySpreadConstraints"] = [self.spread(key, labels) for key in keys]
         metadata = {"namespace": self.pick("shop", "shop", "shop", "bank"), "labels": labels}
-        return {"metadata": metadata, "spec": spec}, self.pick(0, 0, 0, 0, 0, 1, 1, 2)
+        return {"metadata": metadata, "spec": spec}, self.pick(1, 1, 2) if self.uses("volumes", 0.7) else 0
 
     def pod(self, workload, **more):
         pod, volumes = copy.deepcopy(workload)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from .._kube.client import Json
+from .._kube.provider_id import provider_id
 from .._scheduling.filters import not_admitted
 from .._scheduling.model import PodSpec
 from .._scheduling.reader import read_node, read_node_selector, read_tolerations
@@ -12,8 +13,8 @@ from .._scheduling.reader import read_node, read_node_selector, read_tolerations
 
 def instance_id(node: Json) -> str:
     """Empty for a node that is no EC2 instance, such as Fargate's."""
-    last_part = str(node["spec"].get("providerID", "")).rpartition("/")[2]
-    return last_part if last_part.startswith("i-") else ""
+    machine = provider_id(node).machine
+    return machine if machine.startswith("i-") else ""
 
 
 def may_run_on(spec: Json, raw: Json) -> bool:

@@ -13,10 +13,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from .cluster import Cluster
-from .filters import Filter
+from .filters import SEARCH_LIMIT, Filter
 from .indexes import Host
 from .labels import HOSTNAME
 from .spread import Skew
@@ -77,7 +77,9 @@ class _Contest:
     def _can_follow(self, leader: Filter) -> bool:
         keys = {term.topology_key for term in self._own.pod.spec.affinity}
         checked = []
-        for host in leader.candidates(self._first):
+        for number, host in enumerate(leader.candidates(self._first)):
+            if number > SEARCH_LIMIT:
+                return False
             if leader.lasting_obstacle(host):
                 continue
             domain = {key: host.node.labels[key] for key in keys if key in host.node.labels}
@@ -99,7 +101,8 @@ class _Contest:
     def _keeps_a_domain(self, threat: _Threat, within: Mapping[str, str]) -> bool:
         """A spread always allows the emptiest domain. It blocks the pod only if that one has no node for it."""
         skew, others = threat.skew, [each for each in self._threats if each is not threat]
-        assert skew
+        if not skew or len(skew.domains) > SEARCH_LIMIT:
+            return False
         usable = {
             domain
             for domain in skew.domains
@@ -113,9 +116,8 @@ class _Contest:
         return sum(max(0, skew.spare(domain, fewest) + 1) for domain in usable) > len(threat.loads)
 
     def _feasible(self, within: Mapping[str, str], with_company: bool, but: Skew | None = None) -> Iterator[Host]:
-        for host in self._own.candidates(self._first, within):
-            if not (self._own.obstacle(host, with_company=with_company, but=but) or self._own.unknown_on(host.node)):
-                yield host
+        hosts = self._own.feasible(self._first, within, with_company=with_company, but=but)
+        return (host for host in islice(hosts, len(self._first) + SEARCH_LIMIT) if not self._own.unknown_on(host.node))
 
     def _withstands(self, hosts: Iterable[Host], threats: Sequence[_Threat]) -> bool:
         """Whether the rivals cannot block all of these nodes."""

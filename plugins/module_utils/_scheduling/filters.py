@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 
 from . import volumes
@@ -15,6 +15,7 @@ from .spread import Skew
 from .taints import CORDON, tolerates, untolerated
 from .verdicts import Cause, Reason, nearest
 
+SEARCH_LIMIT = 100
 _NODES_TO_EXPLAIN = 50
 
 
@@ -28,20 +29,25 @@ def not_admitted(spec: PodSpec, node: Node) -> Reason | None:
     return None
 
 
-def lacks_room(spec: PodSpec, host: Host) -> Reason | None:
+def _short_of(spec: PodSpec, host: Host) -> str:
     for resource, amount in spec.requests:
-        free = host.free.get(resource, 0)
-        if amount <= free or host.node.may_get_resource(resource):
-            continue
-        title, whole = host.node.title, dict(host.node.allocatable).get(resource, 0)
-        if resource == PODS:
-            return Reason(Cause.RESOURCES, f"finds {title} at its limit of {whole} pods")
-        has = f"{_amount(resource, max(free, 0))} free" if whole else "none"
-        if 0 < whole != free:
-            users = "DaemonSets" if all(pod.belongs_to_node for pod in host.pods.values()) else "other pods"
-            has += f" of {_amount(resource, whole)}, after {users}"
-        return Reason(Cause.RESOURCES, f"asks for {_amount(resource, amount)} of {resource}, and {title} has {has}")
-    return None
+        if amount > host.free.get(resource, 0) and not host.node.may_get_resource(resource):
+            return resource
+    return ""
+
+
+def lacks_room(spec: PodSpec, host: Host) -> Reason | None:
+    if not (resource := _short_of(spec, host)):
+        return None
+    title, whole = host.node.title, dict(host.node.allocatable).get(resource, 0)
+    if resource == PODS:
+        return Reason(Cause.RESOURCES, f"finds {title} at its limit of {whole} pods")
+    asked, free = dict(spec.requests)[resource], host.free.get(resource, 0)
+    has = f"{_amount(resource, max(free, 0))} free" if whole else "none"
+    if 0 < whole != free:
+        users = "DaemonSets" if all(pod.belongs_to_node for pod in host.pods.values()) else "other pods"
+        has += f" of {_amount(resource, whole)}, after {users}"
+    return Reason(Cause.RESOURCES, f"asks for {_amount(resource, asked)} of {resource}, and {title} has {has}")
 
 
 def _amount(resource: str, amount: int) -> str:
@@ -67,14 +73,31 @@ class Filter:
         self.skews = [Skew(pod, spread, cluster) for spread in pod.spec.spreads]
         self._unusable_volume = volumes.unusable(pod, self.volumes, cluster)
 
-    def candidates(self, first: Sequence[str] = (), within: Mapping[str, str] | None = None) -> Iterator[Host]:
-        """The nodes worth a look, starting with those named `first`. `within` narrows them to one domain."""
-        domain = LabelSelector(tuple(Requirement(key, "In", (value,)) for key, value in (within or {}).items()))
-        selectors = [self.pod.spec.node_selector, NodeSelector((domain,)), *(one.node_selector for one in self.volumes)]
-        yield from (host for name in first if domain.matches((host := self._cluster.hosts[name]).node.labels))
-        for host in self._cluster.node_index.candidates(selectors, self.pod.spec.requests):
-            if host.node.name not in first and domain.matches(host.node.labels):
+    def candidates(self, first: Sequence[str], domains: Mapping[str, Iterable[str]] | None = None) -> Iterator[Host]:
+        """The nodes named `first`, then each other that has the labels and the room. `domains` narrows them."""
+        spec = self.pod.spec
+        wanted = LabelSelector(tuple(Requirement(key, "In", tuple(values)) for key, values in (domains or {}).items()))
+        within = NodeSelector((wanted,))
+        yield from (host for name in first if within.matches((host := self._cluster.hosts[name]).node))
+        selectors = [within, spec.node_selector, *(volume.node_selector for volume in self.volumes)]
+        for host in self._cluster.node_index.candidates(selectors, spec.requests):
+            node = host.node
+            if not _short_of(spec, host) and all(each.matches(node) for each in selectors) and node.name not in first:
                 yield host
+
+    def feasible(
+        self, first: Sequence[str], within: Mapping[str, str], *, with_company: bool = False, but: Skew | None = None
+    ) -> Iterator[Host]:
+        """The nodes that show no obstacle. It gives up after so many that do, or each question could scan them all."""
+        domains = {
+            skew.key: found for skew in self.skews if skew is not but and (found := skew.open_domains()) is not None
+        }
+        misses = 0
+        for host in self.candidates(first, domains | {key: [value] for key, value in within.items()}):
+            if not self.obstacle(host, with_company=with_company, but=but):
+                yield host
+            elif (misses := misses + 1) >= len(first) + SEARCH_LIMIT:
+                return
 
     def obstacle(self, host: Host, *, with_company: bool = False, but: Skew | None = None) -> Reason | None:
         """`with_company` takes the pod's affinity as met, and `but` leaves out one spread constraint."""
@@ -112,7 +135,7 @@ class Filter:
         hosts = [self._cluster.hosts[name] for name in first]
         if not hosts:
             selected = self._cluster.node_index.candidates([self.pod.spec.node_selector])
-            for pool in (self.candidates(), selected, self._cluster.hosts.values()):
+            for pool in (self.candidates(()), selected, self._cluster.hosts.values()):
                 hosts += islice(pool, _NODES_TO_EXPLAIN)
         return nearest(filter(None, map(self.obstacle, hosts)))
 

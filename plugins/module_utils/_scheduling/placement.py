@@ -120,14 +120,16 @@ def _pack(
         tried.append([pod.ref for pod in pods])
         nodes: dict[str, str] = {}
         doubts: dict[str, Reason | None] = {}
-        stuck, placed = pods, -1
-        while stuck and len(nodes) > placed:
+        queue, placed = pods, -1
+        while len(nodes) > placed:
             placed = len(nodes)
-            for pod in stuck:
+            for pod in queue:
                 if found := _choose(Filter(pod, cluster), first):
                     nodes[pod.ref], doubts[pod.ref] = found
                     cluster.bind(pod, found[0])
-            stuck = [pod for pod in stuck if pod.ref not in nodes]
+            # Only these can gain by another pod's arrival.
+            queue = [pod for pod in queue if pod.ref not in nodes and (pod.spec.affinity or pod.spec.spreads)]
+        stuck = [pod for pod in pods if pod.ref not in nodes]
         pods = [*stuck, *(pod for pod in pods if pod.ref in nodes)]
         if len(tried) == _ATTEMPTS or [pod.ref for pod in pods] in tried:
             return nodes, doubts, stuck
@@ -136,5 +138,5 @@ def _pack(
 
 def _choose(own: Filter, first: Sequence[str]) -> tuple[str, Reason | None] | None:
     """A node that takes the pod, and what is unknown about that."""
-    host = next((host for host in own.candidates(first) if not own.obstacle(host)), None)
+    host = next(own.feasible(first, {}), None)
     return (host.node.name, own.unknown_on(host.node)) if host else None

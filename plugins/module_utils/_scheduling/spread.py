@@ -46,6 +46,12 @@ class Skew:
         """How many more pods the domain can get and still take this one. Negative where it cannot take it now."""
         return fewest + self._allowance - self.counts.get(domain, 0)
 
+    def open_domains(self) -> list[str] | None:
+        """Those that can take the pod now. None where a list would be long or unsure."""
+        if self.key == HOSTNAME or self.unknown():
+            return None
+        return [domain for domain in self.domains if self.spare(domain, self.fewest) >= 0]
+
     def exceeded(self, node: Node) -> Reason | None:
         if node.may_get_label(self.key):
             return None
