@@ -7,7 +7,7 @@ import re
 from .._scheduling.reader import read_quantity
 
 # Stricter than the SDK's parser, which takes 1K, NaN and 1_000: the autoscaler must be able to read what we write.
-QUANTITY = r"((?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?)([KMGTPE]i|[numkMGTPE])?"
+QUANTITY = r"((?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,2})?)([KMGTPE]i|[numkMGTPE])?"
 
 
 def is_quantity(text: str) -> bool:

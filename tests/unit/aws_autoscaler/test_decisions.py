@@ -165,7 +165,8 @@ def test_the_minor_version_of_an_image(image, minor):
 
 
 def test_quantities():
-    assert [quantity(text) for text in ("500m", "2Gi", "1e3", "3k", "lots")] == [0.5, 2**31, 1000, 3000, 0]
+    assert [quantity(text) for text in ("500m", "2Gi", "1e3", "3k")] == [0.5, 2**31, 1000, 3000]
+    assert [quantity(text) for text in ("lots", "NaN", "1e999999999")] == [0, 0, 0]
 
 
 @pytest.mark.parametrize(
