@@ -65,6 +65,7 @@ from ..module_utils._aws.client import Aws
 from ..module_utils._aws.options import aws_options
 from ..module_utils._core import values
 from ..module_utils._core.errors import InputError, NodetideError
+from ..module_utils._core.yaml_limits import check_yaml_file
 from ..plugin_utils._inventory import Host, groups_of, host_filter, list_hosts
 
 _HOSTNAMES = ("instance_id", "private_dns_name", "private_ip")
@@ -86,6 +87,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
 
 def _fill(plugin: Any, path: str, *, may_read_cache: bool) -> None:
     """`plugin` is Any here and below, since few of Ansible's methods have types."""
+    check_yaml_file(path)
     config = plugin._read_config_data(path)
     _refuse_unknown(plugin, config)
     cluster = ""

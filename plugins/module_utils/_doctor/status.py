@@ -10,8 +10,10 @@ from datetime import datetime
 
 from .._autoscaler import flags
 from .._autoscaler.installed import Installation
+from .._core.errors import InputError
 from .._core.findings import Finding, FindingKind
 from .._core.sdk import import_sdk
+from .._core.yaml_limits import load_yaml
 from .._kube.client import Json
 from .common import NOT_CHECKED
 from .kubectl import Kubectl
@@ -83,7 +85,7 @@ def parse_status(text: str) -> Status | None:
         written = datetime.fromisoformat(f"{stamp[1]}T{stamp[2]}{stamp[3] or 'Z'}").timestamp()
         if text.startswith("Cluster-autoscaler status at"):
             return _parse_report(text, written)
-        document = yaml.safe_load(text)
+        document = load_yaml(text, "The status")
         status = Status(written, document["autoscalerStatus"] == "Initializing")
         status.unhealthy = document.get("clusterWide", {}).get("health", {}).get("status") == "Unhealthy"
         for group in document.get("nodeGroups") or ():
@@ -91,7 +93,7 @@ def parse_status(text: str) -> Status | None:
                 status.unhealthy_groups.append(group["name"])
             if group.get("scaleUp", {}).get("status") == "Backoff":
                 status.backoffs[group["name"]] = ": ".join(map(str, group["scaleUp"].get("backoffInfo", {}).values()))
-    except (yaml.YAMLError, KeyError, TypeError, ValueError, AttributeError):
+    except (yaml.YAMLError, InputError, KeyError, TypeError, ValueError, AttributeError):
         return None
     return status
 

@@ -16,6 +16,7 @@ from .._core.errors import InputError
 from .._core.runner import Params
 from .._core.sdk import import_sdk
 from .._core.writing import MOST_SETTINGS_BYTES, read_file, why_unreadable
+from .._core.yaml_limits import load_yaml
 
 _CONTENT = re.compile(r"\n|^\{|^[A-Za-z0-9+/=]{200,}$")  # YAML, JSON or base64, which no message may quote
 
@@ -43,8 +44,10 @@ def _current_context(paths: str) -> str | None:
     for path in filter(None, paths.split(os.pathsep)):
         if (content := read_file(Path(path).expanduser(), MOST_SETTINGS_BYTES)) is not None:
             try:
-                document = import_sdk("yaml", "kubernetes").safe_load(content.decode()) or {}
+                document = load_yaml(content.decode(), path) or {}
                 contexts.append(document.get("current-context"))
+            except InputError:
+                raise
             except Exception as error:
                 raise InputError(f"in {path}, {why_unreadable(error, 'a kubeconfig')}") from error
     if not contexts:

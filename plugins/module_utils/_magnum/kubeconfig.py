@@ -13,6 +13,7 @@ from .._core.errors import InputError, NodetideError
 from .._core.runner import Outcome, Request
 from .._core.sdk import import_sdk
 from .._core.writing import read_file, write_file
+from .._core.yaml_limits import load_yaml
 from .._openstack.certificates import new_signing_request, valid_until
 from .._openstack.cloud import Cloud
 from .._openstack.magnum import Magnum
@@ -78,8 +79,8 @@ def _outcome(before: Json | None, after: Json, renewed: bool = False) -> Outcome
 def _parse(content: bytes) -> Any:
     yaml = import_sdk("yaml", "openstacksdk")
     try:
-        return yaml.safe_load(content)
-    except (yaml.YAMLError, ValueError, RecursionError):
+        return load_yaml(content, "The kubeconfig")
+    except (yaml.YAMLError, ValueError, InputError):
         return None
 
 

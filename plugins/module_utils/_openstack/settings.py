@@ -12,7 +12,8 @@ from .._core import values
 from .._core.errors import InputError
 from .._core.runner import Params
 from .._core.sdk import import_sdk
-from .._core.writing import MOST_SETTINGS_BYTES, why_unreadable
+from .._core.writing import why_unreadable
+from .._core.yaml_limits import check_yaml_file
 from .service import keystoneauth_errors
 
 _SDK_NAMES = {
@@ -77,8 +78,8 @@ def _import_openstack() -> Any:
 def _check_sizes(loader: Any) -> None:
     named = [os.environ.get(f"OS_CLIENT_{kind}_FILE", "") for kind in ("CONFIG", "SECURE")]
     for path in (*named, *loader.CONFIG_FILES, *loader.SECURE_FILES):
-        if os.path.isfile(path) and os.path.getsize(path) > MOST_SETTINGS_BYTES:
-            raise InputError(f"{path} is larger than {MOST_SETTINGS_BYTES} bytes, which is the limit for such a file.")
+        if os.path.isfile(path) and os.access(path, os.R_OK):
+            check_yaml_file(path)
 
 
 def _check_cloud_is_known(config: Any, name: str | None) -> None:
