@@ -7,7 +7,9 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from .._core import values
 from .._core.errors import InputError
+from .._spot.model.keys import MARKET, MINION_MARKET, STATE
 from .tag_options import SPOT_KEYS
 
 RECORD = "nodetide/managed-tags"
@@ -44,11 +46,20 @@ def planned_tags(group: str, current: Tags, wish: Wish) -> dict[str, str]:
         planned[key] = value
     if marks := sorted(_mark(key) for key in ours if key in planned):
         planned[RECORD] = "".join(marks)
-    if (count := sum(not key.startswith("aws:") for key in planned)) > _MOST_TAGS:
-        raise InputError(
-            f"The group {group} would have {count} tags, and AWS allows {_MOST_TAGS}. Nothing was changed."
-        )
+    if planned.keys() - current.keys():
+        _check_room(group, planned)
     return planned
+
+
+def _check_room(group: str, tags: Tags) -> None:
+    count = sum(not key.startswith("aws:") for key in tags)
+    switched = any(values.word(key) in (MARKET, MINION_MARKET) for key in tags)
+    reserved = switched and STATE not in tags
+    if count + reserved > _MOST_TAGS:
+        kept = f", of which the switch needs one for {STATE}" if reserved else ""
+        raise InputError(
+            f"The group {group} would have {count} tags, and AWS allows {_MOST_TAGS}{kept}. Nothing was changed."
+        )
 
 
 def _is_unwanted(key: str, wish: Wish) -> bool:
