@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 import yaml
-from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.rights.iam import runner_policy
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.rights.iam import role_patterns, runner_policy
 from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.rights.rbac import runner_rbac
 
 PAGE = Path(__file__).resolve().parent.parent / "docs/permissions.md"
@@ -16,7 +16,7 @@ PAGE = Path(__file__).resolve().parent.parent / "docs/permissions.md"
 def current_page() -> str:
     rbac = runner_rbac("prod", "us-east-1", "kube-system", "kube-system", "spot-switch")
     blocks = {
-        "json": json.dumps(runner_policy("prod", "aws"), indent=2) + "\n",
+        "json": json.dumps(runner_policy("prod", "aws", role_patterns("aws", ["nodes.prod"])), indent=2) + "\n",
         "yaml": yaml.safe_dump_all(rbac, sort_keys=False, default_flow_style=None, width=110),
     }
     return re.sub(

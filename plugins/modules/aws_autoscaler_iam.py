@@ -69,7 +69,9 @@ options:
     description: For V(node_role), the pod's affinity.
     type: dict
   pass_roles:
-    description: For O(purpose=spot_switch), the names of the roles that its groups' instances have. By default any.
+    description:
+      - For O(purpose=spot_switch), the names of the roles that its groups' instances have. V(*) is any role.
+      - By default, those of the cluster's worker groups as they are now. Run again once a group has another.
     type: list
     elements: str
 """

@@ -70,7 +70,7 @@ argument_specs:
         type: str
         default: ""
       spot_cronjob_pass_roles:
-        description: The names of the roles that the groups' instances have. If empty, any.
+        description: The names of the roles that the groups' instances have. If empty, those of the cluster's worker groups as they are now.
         type: list
         elements: str
         default: []

@@ -12,13 +12,13 @@ from ..._aws.iam import Json
 from ..._aws.policies import meaning
 from ..._core import values
 from ..._core.errors import InputError, ServiceError
-from ..._core.runner import Outcome, Params, Request
+from ..._core.runner import Outcome, Request
 from ..._core.writing import carry_out
 from ..._kube.client import Kube
-from ..._spot.rights.iam import runner_policy
 from .. import names
 from . import cluster, documents
 from .model import Account, Grant, Scope, Step, Use, recorded_uses
+from .passed_roles import switch_policy
 from .plan import Planner
 
 SERVICE_ACCOUNTS = {"autoscaler": "cluster-autoscaler", "spot_switch": "spot-switch"}
@@ -35,7 +35,7 @@ def grant_access(request: Request) -> Outcome:
     eks_cluster = cache(lambda: eks.cluster(aws, name))
     scope = Scope(params["purpose"], name, aws.partition, aws.region, iam.account_id(aws))
 
-    grant = _wanted(params, aws, scope, eks_cluster, kube) if params["state"] == "present" else Grant()
+    grant = _wanted(request, aws, scope, eks_cluster, kube) if params["state"] == "present" else Grant()
     account = _observe(aws, scope, grant, eks_cluster, kube)
     plan = Planner(scope, grant, account)
     for warning in plan.warnings:
@@ -63,8 +63,9 @@ def grant_access(request: Request) -> Outcome:
 
 
 def _wanted(
-    params: Params, aws: Aws, scope: Scope, eks_cluster: Callable[[], Json | None], kube: Callable[[], Kube]
+    request: Request, aws: Aws, scope: Scope, eks_cluster: Callable[[], Json | None], kube: Callable[[], Kube]
 ) -> Grant:
+    params = request.params
     namespace = values.dns_label(params["namespace"], "namespace")
     account = values.dns_label(params["service_account"] or SERVICE_ACCOUNTS[scope.purpose], "service_account")
     named = values.text(params["role_name"] or "") and names.role_name(params["role_name"])
@@ -90,14 +91,13 @@ def _wanted(
             "affinity": params["affinity"],
         }
         roles, host_network = cluster.node_roles(aws, cluster.own_nodes(aws, kube(), scope.cluster), placement)
-    return Grant(_policy(params, scope), mode, roles, namespace, account, issuer, host_network)
+    return Grant(_policy(request, aws, scope), mode, roles, namespace, account, issuer, host_network)
 
 
-def _policy(params: Params, scope: Scope) -> Json:
+def _policy(request: Request, aws: Aws, scope: Scope) -> Json:
     if scope.purpose == "autoscaler":
         return documents.autoscaler_policy(scope.cluster, scope.partition, scope.region, scope.account)
-    passed = tuple(names.role_name(name, "An item of pass_roles") for name in params["pass_roles"] or ())
-    return runner_policy(scope.cluster, scope.partition, passed or ("*",))
+    return switch_policy(aws, scope.cluster, request.params["pass_roles"] or (), request.warn)
 
 
 def _public_issuer(url: str) -> str:

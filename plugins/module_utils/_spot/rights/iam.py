@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from ..._core.errors import InputError
@@ -29,8 +30,14 @@ _GROUP_WRITES = [
 ]
 
 
-def runner_policy(cluster: str, partition: str, node_roles: tuple[str, ...] = ("*",)) -> dict[str, Any]:
-    """`node_roles` are the names of the roles in the groups' instance profiles."""
+def role_patterns(partition: str, names: Sequence[str]) -> list[str]:
+    """The ARNs of the roles with these names, under any path."""
+    under_a_path = [f"*/{name}" for name in names if name != "*"]
+    return [f"arn:{partition}:iam::*:role/{name}" for name in (*names, *under_a_path)]
+
+
+def runner_policy(cluster: str, partition: str, node_roles: Sequence[str]) -> dict[str, Any]:
+    """`node_roles` are the ARNs of the roles in the groups' instance profiles."""
     if any(sign in cluster for sign in "*?$"):
         raise InputError(f"cluster_name is {cluster!r}. IAM reads *, ? and $ as patterns: use a name without them.")
     memberships = {
@@ -38,7 +45,7 @@ def runner_policy(cluster: str, partition: str, node_roles: tuple[str, ...] = ("
         "ByClusterTag": {"Null": {f"aws:ResourceTag/kubernetes.io/cluster/{cluster}": "false"}},
         "ByAutoscalerTag": {"Null": {f"aws:ResourceTag/k8s.io/cluster-autoscaler/{cluster}": "false"}},
     }
-    under_a_path = [f"*/{role}" for role in node_roles if role != "*"]
+    queue = f"arn:{partition}:sqs:*:*:{queue_name(cluster)}"
     templates = f"arn:{partition}:ec2:*:*:launch-template/*"
     statements = [
         _allow("Read", _READS, "*"),
@@ -67,20 +74,28 @@ def runner_policy(cluster: str, partition: str, node_roles: tuple[str, ...] = ("
             {"StringEquals": {"ec2:CreateAction": ["CreateLaunchTemplate", "RunInstances"]}},
         ),
         _allow("UseLaunchTemplates", ["ec2:RunInstances"], "*", {"ArnLike": {"ec2:LaunchTemplate": templates}}),
+        # These have no condition key ec2:LaunchTemplate. Nothing can be launched with them alone.
+        _allow(
+            "UseTemplateExtras",
+            ["ec2:RunInstances"],
+            [
+                f"arn:{partition}:ec2:*:*:spot-instances-request/*",
+                f"arn:{partition}:license-manager:*:*:license-configuration:*",
+                f"arn:{partition}:resource-groups:*:*:group/*",
+            ],
+        ),
         _allow("ResolveImages", ["ssm:GetParameters"], f"arn:{partition}:ssm:*::parameter/aws/service/*"),
         _allow(
             "PassNodeRoles",
             ["iam:PassRole"],
-            [f"arn:{partition}:iam::*:role/{role}" for role in (*node_roles, *under_a_path)],
+            list(node_roles),
             {"StringLike": {"iam:PassedToService": "ec2.amazonaws.com*"}},
         ),
-        _allow(
-            "ReadNotices",
-            ["sqs:DeleteMessage", "sqs:GetQueueUrl", "sqs:ReceiveMessage"],
-            f"arn:{partition}:sqs:*:*:{queue_name(cluster)}",
-        ),
+        _allow("ReadNotices", ["sqs:DeleteMessage", "sqs:GetQueueUrl", "sqs:ReceiveMessage"], queue),
+        _allow("OptionalReadInstanceTypes", ["ec2:DescribeInstanceTypes"], "*"),
+        _allow("OptionalShareQueue", ["sqs:ChangeMessageVisibility", "sqs:ListQueueTags"], queue),
     ]
-    return {"Version": "2012-10-17", "Statement": statements}
+    return {"Version": "2012-10-17", "Statement": [each for each in statements if each["Resource"]]}
 
 
 def _allow(name: str, actions: list[str], resource: str | list[str], condition: object | None = None) -> dict[str, Any]:

@@ -17,6 +17,13 @@ def runner_rbac(cluster: str, region: str, state_namespace: str, account_namespa
         _rule("", "pods/eviction", ["create"]),
         _rule("policy", "poddisruptionbudgets", ["list"]),
         _rule("apps", "deployments", ["list"]),  # to find minion-manager
+        # The rest is optional, and serves to judge where pods fit.
+        _rule("", "namespaces", ["list"]),
+        _rule("", "persistentvolumeclaims", ["list"]),
+        _rule("", "persistentvolumes", ["list"]),
+        _rule("apps", "daemonsets", ["list"]),
+        _rule("storage.k8s.io", "csinodes", ["list"]),
+        _rule("storage.k8s.io", "storageclasses", ["list"]),
     ]
     # `create` cannot be limited to a name.
     own = [
