@@ -6,13 +6,15 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: spot_queue
-short_description: Route spot interruption notices to a cluster's SQS queue
+short_description: Route spot interruption notices and failed launches to a cluster's SQS queue
 version_added: 0.1.0
 author: nodetide.autoscale maintainers (!UNKNOWN)
 description:
   - Keeps an encrypted SQS queue that holds a notice for five minutes, the EventBridge rules that feed it, and a queue
     policy that lets those rules send.
-  - A notice names no cluster, so the queue gets every notice of the account and region. Each cluster needs its own.
+  - An event names no cluster, so the queue gets every notice and failed launch of the account and region. Each cluster
+    needs its own.
+  - A queue that has no rule for failed launches yet gets one, and keeps its messages.
   - What the module makes has the tag C(nodetide/owner). It never changes or removes a queue or rule without it.
   - Statements that you add to the queue's policy stay, as do further targets of a rule. So does a KMS key of your own,
     whose key policy must let C(events.amazonaws.com) use it.

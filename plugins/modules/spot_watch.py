@@ -12,11 +12,14 @@ author: nodetide.autoscale maintainers (!UNKNOWN)
 description:
   - Reads the queue that M(nodetide.autoscale.spot_queue) made, for a given time. On a notice it asks for a
     replacement at once, on-demand if spot is short, and cordons and drains the node.
+  - On a failed launch of a group that it serves, it makes a pass at once.
   - It also does all that M(nodetide.autoscale.spot_switch) does, once a minute, with the same planner and Lease.
   - In check mode it plans once and does not read the queue.
 options:
   queue:
-    description: The queue's name or URL. By default, the cluster's own from M(nodetide.autoscale.spot_queue).
+    description:
+      - The queue's name or URL. By default, the cluster's own from M(nodetide.autoscale.spot_queue).
+      - On a queue that was made in another way, only messages about the groups that are served are deleted.
     type: str
   duration:
     description: Seconds to watch for. The run then stops at a safe point.

@@ -6,6 +6,7 @@ import pytest
 
 from tests.installation import galaxy
 from tests.installation.environments import PINNED, Environment
+from tests.integration.spot.helpers import percent, scale
 from tests.integration.unattended.tools import AUTO
 from tests.sandbox import conda
 from tests.support.running import run_module
@@ -56,6 +57,11 @@ def test_a_notice_is_handled_while_another_ones_drain_is_stuck(terminal, sandbox
         # The playbooks would outlive ansible-rulebook, so they get to finish.
         sandbox.kube.delete("/apis/policy/v1/namespaces/default/poddisruptionbudgets/shop")
         sandbox.wait_until(lambda: (tmp_path / "log").read_text().count("PLAY RECAP") == 2, 180)
+
+        sandbox.market(spot_capacity=0)
+        scale(sandbox, "batch", 1)
+        sandbox.wait_until(lambda: percent(sandbox, "batch") == 100, 120)
+        sandbox.wait_until(lambda: (tmp_path / "log").read_text().count("PLAY RECAP") == 3, 180)
     finally:
         process.terminate()
         process.wait(120)

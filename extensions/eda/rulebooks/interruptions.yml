@@ -1,5 +1,5 @@
 ---
-# Runs the switch on each notice in the queue of spot_queue. See docs/awx.md.
+# Runs the switch on each notice and failed launch in the queue of spot_queue. See docs/awx.md.
 - name: Act on spot interruption notices
   hosts: localhost
   execution_strategy: parallel  # a notice must not wait for an earlier one's drain
@@ -12,7 +12,7 @@
     - name: Replace the instance
       condition: >-
         event.body["detail-type"] in ["EC2 Spot Instance Interruption Warning", "EC2 Instance Rebalance Recommendation"]
-      action:
+      action: &switch
         run_playbook:
           name: nodetide.autoscale.switch
           retries: 2  # the source has deleted the message by now
@@ -30,3 +30,11 @@
             state_namespace: "{{ state_namespace | default('') }}"
             record_savings: "{{ record_savings | default('') }}"
             # End of what is generated.
+
+    - name: Fall back after a failed launch
+      condition: event.body["detail-type"] == "EC2 Instance Launch Unsuccessful"
+      throttle:  # AWS reports each attempt, in each zone
+        once_within: 30 seconds
+        group_by_attributes:
+          - event.body.detail.AutoScalingGroupName
+      action: *switch

@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 from .._core.errors import InputError, ServiceError
-from .client import Aws
+from .client import Aws, batches
 from .routing import NO_QUEUE
 
 LONGEST_POLL = 20
-# How soon a message comes back if its reader was killed. A notice is only good for two minutes.
-_HIDDEN_FOR = 10
+BATCH = 10
+
+
+@dataclass(frozen=True)
+class Message:
+    body: str
+    receipt: str
 
 
 def queue_url(aws: Aws, queue: str) -> str:
@@ -22,15 +30,32 @@ def queue_url(aws: Aws, queue: str) -> str:
         raise InputError(f"There is no queue {queue!r} in {aws.region}. Make it with the module spot_queue.") from error
 
 
-def receive(aws: Aws, url: str, wait: int) -> list[tuple[str, str]]:
-    """Each message's body and receipt."""
+def queue_tags(aws: Aws, url: str) -> dict[str, str]:
+    return dict(aws.call("sqs:ListQueueTags", QueueUrl=url).get("Tags", {}))
+
+
+def receive(aws: Aws, url: str, wait: int, hidden_for: int) -> list[Message]:
     reply = aws.call(
-        "sqs:ReceiveMessage", QueueUrl=url, MaxNumberOfMessages=10, WaitTimeSeconds=wait, VisibilityTimeout=_HIDDEN_FOR
+        "sqs:ReceiveMessage",
+        QueueUrl=url,
+        MaxNumberOfMessages=BATCH,
+        WaitTimeSeconds=wait,
+        VisibilityTimeout=hidden_for,
     )
-    return [(message["Body"], message["ReceiptHandle"]) for message in reply.get("Messages", ())]
+    return [Message(each["Body"], each["ReceiptHandle"]) for each in reply.get("Messages", ())]
 
 
-def delete(aws: Aws, url: str, receipts: list[str]) -> None:
+def delete(aws: Aws, url: str, messages: Sequence[Message]) -> None:
     """One that is not deleted comes again, which is harmless."""
-    entries = [{"Id": str(index), "ReceiptHandle": receipt} for index, receipt in enumerate(receipts)]
-    aws.call("sqs:DeleteMessageBatch", QueueUrl=url, Entries=entries)
+    _for_each(aws, "sqs:DeleteMessageBatch", url, messages)
+
+
+def release(aws: Aws, url: str, messages: Sequence[Message]) -> None:
+    """Lets the queue's other readers have them now."""
+    _for_each(aws, "sqs:ChangeMessageVisibilityBatch", url, messages, VisibilityTimeout=0)
+
+
+def _for_each(aws: Aws, action: str, url: str, messages: Sequence[Message], **fields: int) -> None:
+    for batch in batches(messages, BATCH):
+        entries = [{"Id": str(index), "ReceiptHandle": each.receipt, **fields} for index, each in enumerate(batch)]
+        aws.call(action, QueueUrl=url, Entries=entries)

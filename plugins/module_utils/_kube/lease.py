@@ -53,13 +53,14 @@ class Lease:
         # If this fails, the Lease expires.
         with self._turn, contextlib.suppress(ServiceError):
             lease = self._read()
-            if lease and lease["spec"].get("holderIdentity") == self._holder:
+            if lease and _spec(lease).get("holderIdentity") == self._holder:
                 metadata = lease["metadata"] | {"annotations": _annotations(lease) | {self._note_key: note}}
                 self._kube.replace(f"{self._folder}/{self._name}", {**lease, "metadata": metadata, "spec": {}})
 
     def _keep_renewing(self, released: threading.Event) -> None:
         while not released.wait(_RENEW_EVERY):
-            with contextlib.suppress(ServiceError):  # `confirm` finds out
+            # No error may end this thread. If one lasts, `confirm` meets it too, and fails the run.
+            with contextlib.suppress(Exception):
                 if self._claim(renewing=True):
                     return
 
@@ -67,8 +68,8 @@ class Lease:
         return self._kube.get(f"{self._folder}/{self._name}")
 
     def _other_holder(self, lease: Json | None) -> str | None:
-        spec = (lease or {}).get("spec", {})
-        expires = times.moment_or(spec.get("renewTime"), 0) + spec.get("leaseDurationSeconds", 0)
+        spec = _spec(lease)
+        expires = times.moment_or(spec.get("renewTime"), 0) + (spec.get("leaseDurationSeconds") or 0)
         holder: str | None = spec.get("holderIdentity")
         return holder if holder and holder != self._holder and time.time() < expires else None
 
@@ -78,9 +79,7 @@ class Lease:
             lease = self._read()
             other = self._other_holder(lease)
             # Even if the other run has finished: what this one has seen is out of date.
-            if renewing and (
-                self._released.is_set() or not lease or lease["spec"].get("holderIdentity") != self._holder
-            ):
+            if renewing and (self._released.is_set() or _spec(lease).get("holderIdentity") != self._holder):
                 other = other or "another run"
             if other:
                 self._renewed = None
@@ -103,5 +102,9 @@ class Lease:
             return None
 
 
+def _spec(lease: Json | None) -> Json:
+    return (lease or {}).get("spec") or {}
+
+
 def _annotations(lease: Json | None) -> dict[str, str]:
-    return dict(lease["metadata"].get("annotations", {})) if lease else {}
+    return dict(lease["metadata"].get("annotations") or {}) if lease else {}

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.integration.spot.helpers import scale, wait_for_failed_launch
 from tests.integration.unattended.tools import spot_instance
 from tests.support.running import run_module
 
@@ -34,6 +35,37 @@ def test_notices_reach_the_queue(sandbox, rebalance):
     )
 
 
+def as_released(sandbox):
+    """The queue and the rule that version 0.1.0 made."""
+    name, sqs, events = "nodetide-prod-6754af96", sandbox.aws("sqs"), sandbox.aws("events")
+    arn, rule = f"arn:aws:sqs:us-east-1:123456789012:{name}", f"{name}-interruption"
+    pattern = {"source": ["aws.ec2"], "detail-type": ["EC2 Spot Instance Interruption Warning"]}
+    made = events.put_rule(Name=rule, EventPattern=json.dumps(pattern), Tags=[{"Key": "nodetide/owner", "Value": name}])
+    events.put_targets(Rule=rule, Targets=[{"Id": "nodetide", "Arn": arn}])
+    statement = {"Sid": "NodetideNotices", "Effect": "Allow", "Principal": {"Service": "events.amazonaws.com"}}
+    statement |= {"Action": "sqs:SendMessage", "Resource": arn}
+    statement["Condition"] = {"ArnEquals": {"aws:SourceArn": [made["RuleArn"]]}}
+    settings = {"MessageRetentionPeriod": "300", "VisibilityTimeout": "15", "SqsManagedSseEnabled": "true"}
+    settings["Policy"] = json.dumps({"Version": "2012-10-17", "Statement": [statement]})
+    return sqs.create_queue(QueueName=name, Attributes=settings, tags={"nodetide/owner": name})["QueueUrl"]
+
+
+def test_a_released_queue_works_and_is_upgraded_with_its_messages(sandbox):
+    instance, url = spot_instance(sandbox), as_released(sandbox)
+    assert run_module("spot_watch", cluster_name="prod", duration=1)["warnings"] == []
+    sandbox.interrupt(instance, seconds=600)
+    sandbox.clear_calls()
+
+    assert [provide()["changed"], provide()["changed"]] == [True, False]
+    writes = [call["action"] for call in sandbox.calls(product=True, write=True)]
+    assert writes == ["SetQueueAttributes", "PutRule", "PutTargets"]
+    sandbox.market(spot_capacity=0)
+    scale(sandbox, "web", 1)
+    wait_for_failed_launch(sandbox, "web")
+    messages = sandbox.aws("sqs").receive_message(QueueUrl=url, MaxNumberOfMessages=10)["Messages"]
+    assert {json.loads(message["Body"])["source"] for message in messages} == {"aws.ec2", "aws.autoscaling"}
+
+
 def test_check_mode_then_a_run_then_nothing_then_removal(sandbox):
     checked = provide(rebalance=True, check_mode=True, diff=True)
     assert checked["changed"]
@@ -44,12 +76,14 @@ def test_check_mode_then_a_run_then_nothing_then_removal(sandbox):
     found = attributes(sandbox, made["queue"])
     assert (found["QueueArn"], found["SqsManagedSseEnabled"]) == (made["queue"]["arn"], "true")
     (statement,) = json.loads(found["Policy"])["Statement"]
-    assert statement["Condition"]["ArnEquals"]["aws:SourceArn"] == [rule["Arn"] for rule in rules(sandbox).values()]
+    assert statement["Condition"]["ArnEquals"]["aws:SourceArn"] == [
+        rules(sandbox)[kind]["Arn"] for kind in ("interruption", "rebalance", "launch")
+    ]
     again = provide(rebalance=True)
     assert (again["changed"], again["queue"]) == (False, made["queue"])
 
     assert provide()["changed"]
-    assert list(rules(sandbox)) == ["interruption"]
+    assert list(rules(sandbox)) == ["interruption", "launch"]
     assert "rebalance" not in attributes(sandbox, made["queue"])["Policy"]
 
     assert provide(state="absent")["changed"]
@@ -61,7 +95,8 @@ def test_the_owners_additions_and_awss_spelling_are_no_change(sandbox):
     queue = provide()["queue"]
     policy = json.loads(attributes(sandbox, queue)["Policy"])
     condition = policy["Statement"][0]["Condition"]["ArnEquals"]
-    (condition["aws:SourceArn"],) = condition["aws:SourceArn"]
+    condition["aws:SourceArn"].reverse()
+    policy["Statement"][0]["Action"] = ["sqs:SendMessage"]
     policy["Statement"].insert(0, {"Sid": "Own", "Effect": "Deny", "Principal": "*", "Action": "sqs:PurgeQueue"})
     own = {"Policy": json.dumps(policy), "KmsMasterKeyId": "alias/own", "SqsManagedSseEnabled": "false"}
     sandbox.aws("sqs").set_queue_attributes(QueueUrl=queue["url"], Attributes=own)
@@ -87,7 +122,7 @@ def test_another_clusters_queue_is_neither_taken_nor_removed(sandbox):
     provide(cluster_name="staging", name="notices")
     sandbox.clear_calls()
     assert "did not make it for prod" in provide(name="notices")["msg"]
-    assert len(provide(name="notices", state="absent")["warnings"]) == 2
+    assert len(provide(name="notices", state="absent")["warnings"]) == 3
     assert sandbox.calls(product=True, write=True) == []
 
 

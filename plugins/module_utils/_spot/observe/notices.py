@@ -1,18 +1,22 @@
-"""Reads EventBridge's notices, and finds those that concern us."""
+"""Reads EventBridge's notices and failed launches, and finds those that concern us."""
 
 from __future__ import annotations
 
+import contextlib
 import json
+import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from ..._aws import fleet
 from ..._aws.client import Aws
-from ..._aws.groups import clusters_of, describe_groups, tags_of
+from ..._aws.groups import RawGroup, cluster_groups, clusters_of, describe_groups, tags_of
 from ..._core import times
+from ..._core.clock import Clock
+from ..._core.errors import InputError
 from ..model import keys
-from ..model.group import SPOT
+from ..model.group import SPOT, Ec2Instance
 from ..model.policy import Policy
 from . import eligibility, tags
 from .instances import read_ec2_instance
@@ -21,6 +25,7 @@ _KINDS = {
     "EC2 Spot Instance Interruption Warning": keys.INTERRUPTION,
     "EC2 Instance Rebalance Recommendation": keys.REBALANCE,
 }
+_SERVED_KEEPS, _UNSERVED_KEEPS = 60, 5
 
 
 @dataclass(frozen=True)
@@ -30,49 +35,105 @@ class Notice:
     time: float
 
 
-def read_notices(events: Iterable[object], warn: Callable[[str], None], now: float, *, rebalance: bool) -> list[Notice]:
-    """An event is a dict, or that as JSON. What is no notice is dropped with a warning that does not quote it."""
-    notices: dict[tuple[str, str], Notice] = {}
-    for event in events:
-        notice = _read(event, now)
-        if notice is None:
-            warn("A message was dropped: it is not an EC2 interruption warning or rebalance recommendation in JSON.")
-        elif rebalance or notice.tag == keys.INTERRUPTION:
-            notices.setdefault((notice.instance_id, notice.tag), notice)
-    return list(notices.values())
+@dataclass(frozen=True)
+class FailedLaunch:
+    group: str
+    time: float
 
 
-def _read(event: object, now: float) -> Notice | None:
+Event = Notice | FailedLaunch | None
+
+
+def read_event(message: object, warn: Callable[[str], None], now: float, *, rebalance: bool) -> Event:
+    """A message is a dict, or that as JSON. One of no use is dropped with a warning that does not quote it."""
     try:
-        document = json.loads(event) if isinstance(event, str) else event
+        event = _read(message, now)
+    except times.TimeRangeError:
+        warn("A message was dropped: its time is out of range.")
+        return None
+    if event is None:
+        warn("A message was dropped: it is not an interruption warning, rebalance recommendation or failed launch.")
+    return None if isinstance(event, Notice) and event.tag == keys.REBALANCE and not rebalance else event
+
+
+def _read(message: object, now: float) -> Event:
+    try:
+        document = json.loads(message) if isinstance(message, str) else message
     except (ValueError, RecursionError):
         return None
     match document:
         case {"detail-type": str(kind), "detail": {"instance-id": str(instance_id)}, **rest} if kind in _KINDS:
             if re.fullmatch(r"i-[0-9a-f]{8,17}", instance_id):
-                return Notice(instance_id, _KINDS[kind], min(now, times.moment_or(str(rest.get("time")), now)))
+                return Notice(instance_id, _KINDS[kind], _time(rest.get("time"), now))
+        case {"detail-type": "EC2 Instance Launch Unsuccessful", "detail": {"AutoScalingGroupName": str(name), **rest}}:
+            return FailedLaunch(name, times.moment_or(rest.get("StartTime"), now))
     return None
+
+
+def _time(text: object, now: float) -> float:
+    """A notice that someone has passed on by hand may have no time, or one in their own format."""
+    try:
+        return min(now, times.moment(text)) if isinstance(text, str) else now
+    except times.TimeRangeError:
+        raise
+    except ValueError:
+        return now
+
+
+def notices_in(events: Iterable[Event]) -> list[Notice]:
+    """Without repeats."""
+    first: dict[tuple[str, str], Notice] = {}
+    for event in events:
+        if isinstance(event, Notice):
+            first.setdefault((event.instance_id, event.tag), event)
+    return list(first.values())
 
 
 def concerning(aws: Aws, cluster: str, notices: Sequence[Notice]) -> list[Notice]:
     """Those that are news, about a running spot instance of a group that we serve."""
-    found = fleet.instances_by_id(aws, sorted({notice.instance_id for notice in notices}))
-    machines = {each.id: each for each in map(read_ec2_instance, found) if each.running and each.market == SPOT}
-    served = {name for name in {machine.group for machine in machines.values()} if name and _serves(aws, cluster, name)}
+    machines = served_instances(aws, cluster, notices)
     return [
         notice
         for notice in notices
         if (machine := machines.get(notice.instance_id))
-        and machine.group in served
+        and machine.running
+        and machine.market == SPOT
         and machine.noticed_at is None
         and not (notice.tag == keys.REBALANCE and machine.at_risk)
     ]
 
 
-def _serves(aws: Aws, cluster: str, name: str) -> bool:
-    return any(
-        cluster in clusters_of(tags_of(group))
-        and tags.read_tags(tags_of(group), Policy()).policy.wish
-        and not eligibility.obstacle(group)
-        for group in describe_groups(aws, AutoScalingGroupNames=[name])
-    )
+def served_instances(aws: Aws, cluster: str, notices: Sequence[Notice]) -> dict[str, Ec2Instance]:
+    """Of the instances that the notices are about, those of a group that we serve, by id."""
+    found = fleet.instances_by_id(aws, sorted({notice.instance_id for notice in notices}))
+    machines = list(map(read_ec2_instance, found))
+    served = {
+        name
+        for name in sorted({machine.group for machine in machines} - {""})
+        if any(_serves(cluster, group) for group in describe_groups(aws, AutoScalingGroupNames=[name]))
+    }
+    return {machine.id: machine for machine in machines if machine.group in served}
+
+
+class ServedGroups:
+    """The queue gets the failed launches of the whole account. However many there are, this seldom asks AWS."""
+
+    def __init__(self, aws: Aws, cluster: str, clock: Clock) -> None:
+        self._aws, self._cluster, self._clock = aws, cluster, clock
+        self._names: set[str] = set()
+        self._asked_at = -math.inf
+
+    def failed_launches_in(self, events: Iterable[Event]) -> list[FailedLaunch]:
+        launches = [event for event in events if isinstance(event, FailedLaunch)]
+        keeps = _SERVED_KEEPS if all(each.group in self._names for each in launches) else _UNSERVED_KEEPS
+        if launches and self._clock.monotonic() - self._asked_at > keeps:
+            self._asked_at = self._clock.monotonic()
+            with contextlib.suppress(InputError):  # a cluster with no groups, which the engine reports
+                groups = cluster_groups(self._aws, self._cluster)
+                self._names = {each["AutoScalingGroupName"] for each in groups if _serves(self._cluster, each)}
+        return [each for each in launches if each.group in self._names]
+
+
+def _serves(cluster: str, group: RawGroup) -> bool:
+    wish = tags.read_tags(tags_of(group), Policy()).policy.wish
+    return bool(cluster in clusters_of(tags_of(group)) and wish and not eligibility.obstacle(group))

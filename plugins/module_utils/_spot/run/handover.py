@@ -25,7 +25,7 @@ def decode(text: str) -> tuple[float, dict[str, list[Step]]]:
     try:
         note = json.loads(text)
         return times.moment(note["time"]), {name: _steps(fields) for name, fields in note["groups"].items()}
-    except (AttributeError, InputError, KeyError, TypeError, ValueError):
+    except (AttributeError, InputError, KeyError, RecursionError, TypeError, ValueError):
         return 0, {}
 
 

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from ..._aws import notices as queue_api
-from ..._aws.client import Aws
-from ..._core.clock import Clock
+from ..._aws.notices import LONGEST_POLL
 from ..._core.errors import NodetideError, ServiceError
-from ..observe.notices import Notice
+from ..observe import notices
+from ..observe.notices import FailedLaunch, Notice
+from .engine import Engine
+from .failed_launches import FailedLaunches
+from .inbox import Inbox
 
 _AFTER_A_FAULT = 2
 _OVERTIME = 5
@@ -18,45 +20,56 @@ _OVERTIME = 5
 
 class Listener:
     def __init__(
-        self,
-        aws: Aws,
-        url: str,
-        clock: Clock,
-        deadline: float,
-        take: Callable[[list[str]], list[Notice]],
-        warn: Callable[[str], None],
+        self, engine: Engine, inbox: Inbox, deadline: float, warn: Callable[[str], None], *, rebalance: bool
     ) -> None:
-        self._aws, self._url, self._deadline, self._take, self._warn = aws, url, deadline, take, warn
-        self._clock = clock
+        self._engine, self._inbox, self._deadline, self._warn = engine, inbox, deadline, warn
+        self._clock, self._rebalance = engine.clock, rebalance
+        self._served = notices.ServedGroups(engine.aws, engine.settings.cluster, engine.clock)
         self.news = threading.Event()
         self.heard: list[Notice] = []
+        self.failed_launches = FailedLaunches(engine.clock)
         self.failure = ""
+        self.failed_at = math.inf
         self.thread = threading.Thread(target=self._run, daemon=True)
 
     def _run(self) -> None:
-        """Reads until the deadline, and after it for as long as messages keep coming at once."""
-        while not self.failure:
+        try:
+            self._listen()
+        except Exception as error:  # whatever ends this thread must end the watch, which would otherwise be deaf
+            cause = str(error) if isinstance(error, NodetideError) else f"It met {type(error).__name__}: {error}"
+            self.failure, self.failed_at = f"The watch cannot read its queue. {cause}", self._clock.monotonic()
+            self.news.set()
+
+    def _listen(self) -> None:
+        """Until the deadline, and after it for as long as messages keep coming at once."""
+        while True:
             left = self._deadline - self._clock.monotonic()
             try:
-                if self._listen(min(queue_api.LONGEST_POLL, max(0, math.ceil(left)))) and left > -_OVERTIME:
+                if self._inbox.read(min(LONGEST_POLL, max(0, math.ceil(left))), self._handle) and left > -_OVERTIME:
                     continue
-            except NodetideError as error:
-                if isinstance(error, ServiceError) and error.transient:
-                    self._warn(str(error))
-                    self._clock.sleep(_AFTER_A_FAULT)
-                else:
-                    self.failure = str(error)
-                    self.news.set()
+            except ServiceError as error:
+                if not error.transient:
+                    raise
+                self._warn(str(error))
+                self._clock.sleep(_AFTER_A_FAULT)
             if self._clock.monotonic() >= self._deadline:
                 return
 
-    def _listen(self, seconds: int) -> bool:
-        messages = queue_api.receive(self._aws, self._url, seconds)
-        if not messages:
-            return False
-        if taken := self._take([body for body, _ in messages]):
+    def _handle(self, bodies: Sequence[str], shared: bool) -> set[str]:
+        """A shared queue holds events of many kinds, which are no cause for a warning."""
+        warn = (lambda _: None) if shared else self._warn
+        events = {
+            body: notices.read_event(body, warn, self._clock.time(), rebalance=self._rebalance) for body in bodies
+        }
+        heard = notices.notices_in(events.values())
+        ours: set[Notice | FailedLaunch] = set()
+        if heard and (taken := self._engine.take_notices(heard, write=True)):
             self.heard += taken
             self.news.set()
-        # Only now: until the instance is tagged, the queue is what remembers.
-        queue_api.delete(self._aws, self._url, [receipt for _, receipt in messages])
-        return True
+        if launches := self._served.failed_launches_in(events.values()):
+            self.failed_launches.hear(launches)
+            self.news.set()
+            ours.update(launches)
+        instances = notices.served_instances(self._engine.aws, self._engine.settings.cluster, heard if shared else ())
+        ours.update(each for each in events.values() if isinstance(each, Notice) and each.instance_id in instances)
+        return {body for body, event in events.items() if event in ours}

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ..._aws.client import Aws
 from ..._core import values
 from ..._core.errors import InputError, NodetideError
 from ..._core.runner import Outcome, Request
-from ..observe.notices import read_notices
+from ..observe.notices import Event, ServedGroups, notices_in, read_event
 from ..settings import read_settings, switch_options, with_defaults
 from . import minion_events, report
 from .bookkeeping import keep_ledger
 from .engine import Engine
+from .failed_launches import FailedLaunches
 from .progress import progress_to
 
 
@@ -26,19 +28,19 @@ def switch(request: Request) -> Outcome:
     event_namespace = values.dns_label(params["event_namespace"], "event_namespace")
     if write_events and not recommend_only:
         raise InputError("write_events needs recommend_only: whoever reads the events would switch the groups too.")
-    notices = read_notices(params["notices"] or (), request.warn, time.time(), rebalance=True)
+    events = [read_event(each, request.warn, time.time(), rebalance=True) for each in params["notices"] or ()]
     planned = recommend_only or request.check_mode
 
     failure = ""
     with progress_to(params) as say:
         engine = Engine(Aws(params), settings, time, say)
-        notices = engine.take_notices(notices, write=not planned)
+        notices = engine.take_notices(notices_in(events), write=not planned)
         has_work = engine.survey()
         try:
             if has_work and planned:
                 engine.preview()
-            elif has_work:
-                engine.work(deadline, time.sleep)
+            elif not planned:
+                _work(engine, events, deadline, has_work=has_work)
             if write_events and not request.check_mode:
                 kube, region = engine.cluster.kube, engine.aws.region
                 minion_events.write_events(kube, event_namespace, region, engine.groups.values(), time.time())
@@ -48,3 +50,16 @@ def switch(request: Request) -> Outcome:
         keep_ledger(engine, request.warn)
     outcome = report.with_notices(report.outcome(engine, request.warn, planned=planned, failure=failure), notices)
     return replace(outcome, changed=False, before=None, after=None) if recommend_only else outcome
+
+
+def _work(engine: Engine, events: Sequence[Event], deadline: float, *, has_work: bool) -> None:
+    """A failed launch that AWS does not list yet is waited for."""
+    launches = FailedLaunches(time)
+    launches.hear(ServedGroups(engine.aws, engine.settings.cluster, time).failed_launches_in(events))
+    if has_work:
+        launches.start_pass()
+        engine.work(deadline, time.sleep)
+    while max(due := launches.next_pass(engine.groups), time.monotonic()) < deadline:
+        time.sleep(max(0, due - time.monotonic()))
+        launches.start_pass()
+        engine.work(deadline, time.sleep)

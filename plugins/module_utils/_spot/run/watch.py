@@ -1,4 +1,4 @@
-"""The action of the module spot_watch: a switch each minute, and one at once on each notice."""
+"""The action of the module spot_watch: a switch each minute, and one at once on each notice or failed launch."""
 
 from __future__ import annotations
 
@@ -7,17 +7,17 @@ from collections.abc import Callable
 from functools import cache
 
 from ..._aws.client import Aws
-from ..._aws.notices import queue_url
 from ..._core import values
 from ..._core.errors import NodetideError, ServiceError
 from ..._core.runner import Outcome, Request
 from ..model.names import queue_name
 from ..model.reasons import Code
-from ..observe import notices
+from ..rights.optional import OptionalRights
 from ..settings import read_settings, watch_options, with_defaults
 from . import report
 from .bookkeeping import keep_ledger
-from .engine import Engine
+from .engine import PATIENCE, Engine
+from .inbox import Inbox
 from .listener import Listener
 from .progress import progress_to
 
@@ -33,7 +33,7 @@ def watch(request: Request) -> Outcome:
     deadline = time.monotonic() + values.seconds(params["duration"], "duration", least=1)
     rebalance = values.boolean(params["rebalance"], "rebalance")
     aws = Aws(params)
-    url = queue_url(aws, values.text(params["queue"] or queue_name(settings.cluster)))
+    queue = values.text(params["queue"] or queue_name(settings.cluster))
 
     with progress_to(params) as say:
         engine = Engine(aws, settings, time, say, resident=True)
@@ -43,12 +43,8 @@ def watch(request: Request) -> Outcome:
             say(message)
             request.warn(message)
 
-        def take(events: list[str]) -> list[notices.Notice]:
-            return engine.take_notices(
-                notices.read_notices(events, warn_once, time.time(), rebalance=rebalance), write=True
-            )
-
-        listener = Listener(aws, url, time, deadline, take, warn_once)
+        inbox = Inbox(aws, queue, settings.cluster, time, OptionalRights(warn_once))
+        listener = Listener(engine, inbox, deadline, warn_once, rebalance=rebalance)
         has_work, failure = engine.survey(), ""
         if not request.check_mode:
             listener.thread.start()
@@ -80,25 +76,51 @@ class _Chores:
             keep_ledger(self._engine, self._warn)
 
 
+class _Sleeper:
+    """Waits between the engine's passes, and cuts that short on news."""
+
+    def __init__(self, engine: Engine, listener: Listener, warn: Callable[[str], None]) -> None:
+        self._engine, self._listener, self._chores = engine, listener, _Chores(engine, warn)
+        self._notices = 0
+
+    def wait(self, seconds: float, *, working: bool = False) -> bool:
+        """Whether there is news that calls for a full pass."""
+        listener, launches = self._listener, self._listener.failed_launches
+        if not listener.news.is_set():
+            self._chores.catch_up()
+        until = time.monotonic() + seconds
+        while True:
+            listener.news.clear()
+            due = launches.next_pass(self._engine.groups)
+            if len(listener.heard) > self._notices:
+                self._notices = len(listener.heard)
+                self._engine.try_again()
+                return True
+            if due <= time.monotonic():
+                launches.start_pass()
+                return True
+            if time.monotonic() >= until or (listener.failure and not working):
+                return False
+            listener.news.wait(max(0, min(until, due) - time.monotonic()))
+
+    def wait_during_work(self, seconds: float) -> None:
+        """One switch can take hours, and a watch that hears nothing must not run on for so long."""
+        deaf_for = time.monotonic() - self._listener.failed_at
+        unsafe = any(each.unsafe for each in self._engine.groups.values())
+        if deaf_for > (2 * PATIENCE if unsafe else PATIENCE):
+            raise NodetideError("The watch has stopped in the middle of its work. The next run goes on from here.")
+        self.wait(seconds, working=True)
+
+
 def _keep_watch(
     engine: Engine, listener: Listener, deadline: float, warn: Callable[[str], None], *, has_work: bool
 ) -> None:
-    chores = _Chores(engine, warn)
-
-    def wait(seconds: float) -> bool:
-        if not listener.news.is_set():
-            chores.catch_up()
-        woken = listener.news.wait(seconds)
-        if woken:
-            listener.news.clear()
-            engine.try_again()
-        return woken
-
+    sleeper = _Sleeper(engine, listener, warn)
     while not listener.failure:
         pause = PASS_EVERY
         try:
             if has_work or engine.survey():
-                engine.work(deadline, wait)
+                engine.work(deadline, sleeper.wait_during_work)
         except NodetideError as error:
             if isinstance(error, ServiceError) and not error.transient:
                 raise
@@ -107,10 +129,10 @@ def _keep_watch(
         obstacles = [each.plan.progress.obstacle for each in engine.groups.values() if each.plan.to_replace]
         if any(obstacle and obstacle.code in _SOON_OVER for obstacle in obstacles):
             pause = RETRY_AFTER
-        has_work = wait(min(pause, max(0, deadline - time.monotonic())))
+        has_work = sleeper.wait(min(pause, max(0, deadline - time.monotonic())))
         if time.monotonic() >= deadline:
             listener.thread.join()
-            has_work = has_work or wait(0)
+            has_work = has_work or sleeper.wait(0)
             if not has_work:
                 return
         engine.try_again()

@@ -13,9 +13,11 @@ from ..._core.errors import InputError
 from ..model import keys
 from ..model.names import queue_name, rule_name
 
+# Each has a rule of its own: its source and its type.
 EVENTS = {
-    "interruption": "EC2 Spot Instance Interruption Warning",
-    "rebalance": "EC2 Instance Rebalance Recommendation",
+    "interruption": ("aws.ec2", "EC2 Spot Instance Interruption Warning"),
+    "rebalance": ("aws.ec2", "EC2 Instance Rebalance Recommendation"),
+    "launch": ("aws.autoscaling", "EC2 Instance Launch Unsuccessful"),
 }
 _TARGET = "nodetide"
 _STATEMENT = "NodetideNotices"
@@ -119,14 +121,15 @@ def _policy(site: Site, live: Json, kinds: Collection[str]) -> Json:
 def _keep_rule(plan: Plan, site: Site, kind: str, rule: Rule | None) -> None:
     name = rule_name(site.name, kind)
     _refuse_foreign(site, f"rule {name}", rule)
-    wanted = {"pattern": {"source": ["aws.ec2"], "detail-type": [EVENTS[kind]]}, "enabled": True}
+    source, detail_type = EVENTS[kind]
+    wanted = {"pattern": {"source": [source], "detail-type": [detail_type]}, "enabled": True}
     live = {"pattern": rule.pattern, "enabled": rule.enabled} if rule else None
     if live != wanted:
         request = {
             "Name": name,
             "EventPattern": json.dumps(wanted["pattern"]),
             "State": "ENABLED",
-            "Description": f"{EVENTS[kind]}, for the queue {site.name}",
+            "Description": f"{detail_type}, for the queue {site.name}",
             "Tags": [{"Key": keys.OWNER, "Value": site.owner}],
         }
         plan.writes.append(Write("events:PutRule", request, f"rule {name}", live, wanted))
