@@ -103,8 +103,8 @@ argument_specs:
         default: ""
       spot_switch_notices:
         description:
-          - EventBridge's interruption warnings and rebalance recommendations to act on, each a dict or
-            JSON.
+          - EventBridge's interruption warnings, rebalance recommendations and failed launches to act on,
+            each a dict or JSON.
           - For Event-Driven Ansible. M(nodetide.autoscale.spot_watch) reads them from a queue itself.
         type: list
         elements: raw

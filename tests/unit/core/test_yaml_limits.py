@@ -41,7 +41,10 @@ def test_the_autoscalers_status(kind):
 def test_a_clouds_yaml(tmp_path, monkeypatch):
     (tmp_path / "clouds.yaml").write_text(HOSTILE["merges"])
     monkeypatch.setenv("OS_CLIENT_CONFIG_FILE", str(tmp_path / "clouds.yaml"))
-    assert "once its aliases are followed" in run_module("nova_server_group", cloud="any", name="any", state="absent")["msg"]
+    assert (
+        "once its aliases are followed"
+        in run_module("nova_server_group", cloud="any", name="any", state="absent")["msg"]
+    )
 
 
 def test_an_inventory_file(tmp_path):
