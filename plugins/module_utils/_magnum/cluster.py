@@ -13,15 +13,18 @@ from .._core.errors import InputError, NodetideError
 from .._core.runner import ArgumentSpec, Outcome, Request
 from .._core.writing import carry_out
 from .._openstack.cloud import Cloud
-from .._openstack.ids import check_new_name
+from .._openstack.ids import check_new_name, is_id
 from .._openstack.magnum import Magnum
 from .._openstack.resources import Resources
 from .._openstack.service import Json
-from .drivers import scaled_by_driver, template_driver
+from . import versions
+from .bounds import check_change, with_minimum
+from .drivers import HEAT, of_cluster, scaled_by_driver
 from .failures import check_usable, explain, failed
 from .fields import LAYOUT_OPTIONS, read_fields, refuse_fixed, show, without_unset
-from .labels import AUTOSCALING, Labels, autoscaling_enabled, differing, inherit, read_labels
-from .notices import size_notices
+from .labels import VERSION, differing, inherit, read_labels
+from .new_cluster import fit_to_driver
+from .notices import size_notices, start_notices
 from .references import (
     changed_fields,
     check_references,
@@ -32,12 +35,13 @@ from .references import (
     without_keypair,
 )
 from .sizing import Size, WantedSize
+from .upgrade import Upgrade, Upgrader, check_applied, present_version
 from .work import Work, busy, leaving
 
 # Set at creation, for good.
 FIXED_OPTIONS: ArgumentSpec = {**LAYOUT_OPTIONS, "keypair": {"no_log": False}, "discovery_url": {}}
-_SETTINGS = ("cluster_template_id", "master_count", "node_count", "min_node_count", "max_node_count")
-_FACTS = ("status", "status_reason", "health_status", "api_address", "coe_version", "stack_id")
+_SETTINGS = ("cluster_template_id", "master_count", "node_count", "min_node_count", "max_node_count", "coe_version")
+_FACTS = ("status", "status_reason", "health_status", "api_address", "stack_id")
 _NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_.-]{0,241}")
 
 
@@ -45,20 +49,10 @@ def ensure_cluster(request: Request) -> Outcome:
     return _ClusterTask(request).run()
 
 
-def labels_for_autoscaling(template: Json, labels: Labels, size: Size) -> Labels:
-    """The labels without which a driver would ignore the bounds. They cannot be added later."""
-    if not size.max_node_count:
-        return {}
-    if template_driver(template) == "cluster-api":
-        return {} if AUTOSCALING in labels else {AUTOSCALING: "true"}
-    if autoscaling_enabled(labels):  # Heat's own autoscaler reads its bounds from labels
-        return {"min_node_count": str(size.min_node_count), "max_node_count": str(size.max_node_count)}
-    return {}
-
-
 def _check_masters(count: int, cluster: Json) -> None:
     """Magnum checks this when it creates a cluster, but not when it resizes one."""
-    if count > 1 and not cluster["master_lb_enabled"]:
+    traits = of_cluster(cluster)
+    if count > 1 and not cluster["master_lb_enabled"] and not (traits and traits.always_load_balancer):
         raise InputError(
             f"master_count is {count}, and several masters need a load balancer. "
             "Only a new cluster can get one, with is_master_lb_enabled: true."
@@ -77,6 +71,7 @@ class _ClusterTask:
         cloud = Cloud(request.params)
         self.magnum, self.resources = Magnum(cloud), Resources(cloud)
         self.work = Work(self.magnum, self.params)
+        self.upgrader = Upgrader(self.work, self.resources, request.warn)
         self.before = self.cluster = find_cluster(self.magnum, self.name)
 
     def run(self) -> Outcome:
@@ -99,10 +94,11 @@ class _ClusterTask:
         if template:
             _check_masters(fields["master_count"], template | fields)
             labels = inherit(template["labels"], self.labels, self.params["merge_labels"])
-            labels |= labels_for_autoscaling(template, labels, size)
             fields |= {"cluster_template_id": template["uuid"], "labels": labels}
+            own, warn = self.labels or {}, self.request.warn
+            fields |= fit_to_driver(self.magnum, self.resources, template, fields, own, self.size, warn)
         if self.request.check_mode:
-            return self._outcome(fields | vars(size), True)
+            return self._outcome(vars(size) | fields, True)
 
         minutes = max(60, math.ceil(self.params["timeout"] / 60))
         uuid = self.magnum.create_cluster(fields | {"create_timeout": minutes})
@@ -114,50 +110,79 @@ class _ClusterTask:
                 self.request.warn("Magnum takes bounds only from a finished cluster: run this task again to set them.")
             return self._outcome(self.cluster, True)
         cluster = self.work.finish("cluster", self.cluster, self._read, {})
-        return self._resize(cluster, self._default_group(cluster, "worker"))
+        workers, traits, given = self._default_group(cluster, "worker"), of_cluster(cluster), self.size
+        inherits_minimum = template is not None and "min_node_count" in {**template["labels"], **(self.labels or {})}
+        if traits and traits is not HEAT and scaled_by_driver(cluster, workers) and not inherits_minimum:
+            self.size = self.size if traits.bounds_from_labels else with_minimum(traits, self.size)
+            started = workers | vars(self.size.target(Size.of(workers), scaled_by_driver=True))
+            for notice in start_notices(cluster, started, given):
+                self.request.warn(notice)
+        return self._resize(cluster, workers)
 
     def _update(self, cluster: Json) -> Outcome:
         check_usable("cluster", cluster)
         reference = values.text(self.params["cluster_template_id"] or "")
         template = self._template(reference, cluster) if reference else None
-        upgrade = bool(reference) and (template is None or template["uuid"] != cluster["cluster_template_id"])
-        labels_then = dict(cluster["labels"])
-        if upgrade and template and "kube_tag" in template["labels"]:  # the one label that an upgrade moves
-            labels_then["kube_tag"] = template["labels"]["kube_tag"]
+        upgrade = self._plan_upgrade(cluster, template)
+        awaited = bool(reference) and template is None  # in check mode, an earlier task may be about to create it
         fixed = changed_fields(self.resources, self.fixed, cluster)
-        refuse_fixed(f"the cluster {cluster['name']}", fixed, differing(self.labels, labels_then), cluster)
-        if upgrade and template:
-            check_references(self.resources, without_keypair(template))
+        refuse_fixed(f"the cluster {cluster['name']}", fixed, self._other_labels(cluster, upgrade, awaited), cluster)
         if self.masters and self.masters != cluster["master_count"]:
             _check_masters(self.masters, cluster)
 
         workers = self._default_group(cluster, "worker")
         self.before = cluster | vars(Size.of(workers))
+        check_change(cluster, workers, self.size)
         target = self.size.target(Size.of(workers), scaled_by_driver(cluster, workers))
         planned = self.before | vars(target) | {"master_count": self.masters or cluster["master_count"]}
-        if upgrade:
-            planned |= {"cluster_template_id": template["uuid"] if template else None, "labels": labels_then}
-        if self.request.check_mode or (planned == self.before and not self.work.wait):
+        if upgrade or awaited:
+            planned["cluster_template_id"] = upgrade.template["uuid"] if upgrade else None
+        if upgrade and upgrade.version and upgrade.version != present_version(cluster):
+            planned["coe_version"] = str(upgrade.version)
+        waits = self.work.wait and (busy(cluster) or busy(workers))
+        if self.request.check_mode or (planned == self.before and not waits):
             self._warn(cluster, workers)
             if planned == self.before and failed(cluster):
-                raise NodetideError(explain("cluster", cluster))
+                return replace(self._outcome(planned, False), failure=explain("cluster", cluster))
             return self._outcome(planned, planned != self.before)
 
-        waited = busy(cluster)
-        cluster = self.work.idle("cluster", cluster, self._read)
-        check_usable("cluster", cluster)
-        # The work that we waited for may have changed or undone either of these.
+        if waited := busy(cluster):  # that work may have changed or undone what is planned
+            cluster = self.work.idle("cluster", cluster, self._read)
+            check_usable("cluster", cluster)
+            upgrade = self._plan_upgrade(cluster, template)
         steps: list[Callable[[Json, bool], Json]] = []
         if self.masters not in (None, cluster["master_count"]):
             steps.append(self._resize_masters)
-        if template and template["uuid"] != cluster["cluster_template_id"]:
-            steps.append(partial(self._upgrade, workers, template))
+        if upgrade:
+            steps.append(partial(self.upgrader.carry_out, upgrade, workers))
         for step in steps:
             wait = self.work.wait or step is not steps[-1] or target != Size.of(workers)
-            cluster = step(cluster, wait)
+            cluster = self.cluster = step(cluster, wait)
             if not wait:
                 return self._outcome(planned | {"status": "UPDATE_IN_PROGRESS"}, True)
         return self._resize(cluster, self._default_group(cluster, "worker") if waited or steps else workers)
+
+    def _plan_upgrade(self, cluster: Json, template: Json | None) -> Upgrade | None:
+        if template and template["uuid"] != cluster["cluster_template_id"]:
+            return self.upgrader.plan(cluster, template)
+        pinned = versions.parse((self.labels or {}).get(VERSION)) == present_version(cluster)
+        unfinished = None if pinned else self.upgrader.unfinished(cluster)
+        if unfinished:
+            self.request.warn(
+                f"The cluster {cluster['name']} runs {cluster['coe_version']}: its upgrade to {unfinished.version} has "
+                f"failed.{'' if template else ' Give cluster_template_id to retry it.'}"
+            )
+        return self.upgrader.plan(cluster, unfinished.template) if unfinished and template else None
+
+    def _other_labels(self, cluster: Json, upgrade: Upgrade | None, awaited: bool) -> list[str]:
+        """The task's labels that the cluster will not have. kube_tag stands for its version, which an upgrade moves."""
+        then, version = dict(cluster["labels"]), present_version(cluster)
+        if awaited or (busy(cluster) and not upgrade and version):
+            version = versions.parse((self.labels or {}).get(VERSION))
+        elif upgrade:
+            version = upgrade.version
+            then |= {key: value for key, value in upgrade.template["labels"].items() if key == VERSION}
+        return differing(versions.without_tag(self.labels, version), then)
 
     def _resize_masters(self, cluster: Json, wait: bool) -> Json:
         masters = self._default_group(cluster, "master")
@@ -168,20 +193,8 @@ class _ClusterTask:
         # The cluster shows the new count while its status is still the old one. The group gets both at once.
         read = partial(self.magnum.nodegroup, cluster["uuid"], masters["uuid"])
         self.work.finish("node group", masters, read, {"node_count": self.masters})
-        return self._finish(cluster, "master_count", self.masters)
-
-    def _upgrade(self, workers: Json, template: Json, cluster: Json, wait: bool) -> Json:
-        self.magnum.upgrade(workers, template["uuid"])
-        self.work.changed = True
-        return self._finish(cluster, "cluster_template_id", template["uuid"]) if wait else cluster
-
-    def _finish(self, cluster: Json, field: str, value: object) -> Json:
-        cluster = self.work.finish("cluster", cluster, self._read, {field: value})
-        if cluster[field] != value:
-            raise NodetideError(
-                f"The cluster {cluster['name']} is {cluster['status']}, but its {field} is {cluster[field]}, not "
-                f"{value}. Its driver has not applied the change, or something else has undone it."
-            )
+        cluster = self.work.finish("cluster", cluster, self._read, {"master_count": self.masters})
+        check_applied(cluster, "master_count", self.masters)
         return cluster
 
     def _resize(self, cluster: Json, workers: Json) -> Outcome:
@@ -200,6 +213,8 @@ class _ClusterTask:
         return self._outcome(None, not leaving(cluster))
 
     def _template(self, reference: str, cluster: Json | None = None) -> Json | None:
+        if cluster and is_id(reference, cluster["cluster_template_id"]):
+            return {"uuid": cluster["cluster_template_id"]}  # all that an unchanged cluster needs of it
         template = find_template(self.magnum, reference)
         if cluster and (template is None or template["uuid"] != cluster["cluster_template_id"]):
             # The cluster's own may be hidden, or be a public one whose name a template of this project has taken.
@@ -213,10 +228,8 @@ class _ClusterTask:
         return template
 
     def _default_group(self, cluster: Json, role: str) -> Json:
-        for summary in self.magnum.nodegroup_summaries(cluster["uuid"]):
-            wanted = summary["is_default"] and summary["role"] == role
-            if wanted and (group := self.magnum.nodegroup(cluster["uuid"], summary["uuid"])):
-                return group
+        if group := self.magnum.nodegroup(cluster["uuid"], f"default-{role}"):
+            return group
         raise NodetideError(f"The cluster {cluster['name']} has no default {role} group yet. Run the task again.")
 
     def _read(self) -> Json | None:

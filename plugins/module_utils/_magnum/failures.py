@@ -7,6 +7,19 @@ from .._openstack.service import Json
 
 API_VERSION = "2.15"  # for [nova_client]: the first with soft policies. From 2.64 on, drivers send the wrong shape.
 
+# What a driver's own words leave out. A part of the reason: its cause and cure.
+_CAUSES = {
+    "Failed to create trustee": (
+        "Keystone gives no trust to an application credential: log in with a password. If you did, Magnum's own "
+        "[trust] settings are at fault."
+    ),
+    "object has no attribute 'split'": "The template has no dns_nameserver, which magnum-cluster-api needs.",
+    "Min node count must be greater": (
+        "In a cluster that autoscales, magnum-capi-helm needs a min_node_count of 1 or more in every node group."
+    ),
+    "does not have a kube_version": "Set it, as in: openstack image set --property kube_version=v1.31.4 IMAGE.",
+}
+
 
 def failed(record: Json) -> bool:
     return str(record["status"]).endswith("_FAILED")
@@ -40,6 +53,7 @@ def explain(kind: str, record: Json) -> str:
             " Unless Nova is older than microversion 2.15, the cause is Magnum's own [nova_client] api_version. "
             "Run the playbook nodetide.autoscale.doctor for the cure."
         )
+    message += "".join(f" {cause}" for sign, cause in _CAUSES.items() if sign in reason(record))
     if undone(record):
         message += " The change failed, and Magnum has undone it."
     if record["status"] == "CREATE_FAILED":

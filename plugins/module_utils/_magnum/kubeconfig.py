@@ -44,8 +44,8 @@ def ensure_kubeconfig(request: Request) -> Outcome:
         raise NodetideError(f"The cluster {name} has no HTTPS address yet, and is {cluster['status']}.")
 
     content = read_file(path)
-    document = _parse(content or b"")
-    if content and not params["force"] and not _is_only_for(document, cluster):
+    document = parse(content or b"")
+    if content and not params["force"] and not is_only_for(document, cluster):
         raise InputError(
             f"{path} is not a kubeconfig of the cluster {name} alone, and what it holds would be lost. "
             "Use another path, or set force: true."
@@ -76,7 +76,7 @@ def _outcome(before: Json | None, after: Json, renewed: bool = False) -> Outcome
     return Outcome({"kubeconfig": after}, before != shown, before, shown)
 
 
-def _parse(content: bytes) -> Any:
+def parse(content: bytes) -> Any:
     yaml = import_sdk("yaml", "openstacksdk")
     try:
         return load_yaml(content, "The kubeconfig")
@@ -84,7 +84,7 @@ def _parse(content: bytes) -> Any:
         return None
 
 
-def _is_only_for(document: Any, cluster: Json) -> bool:
+def is_only_for(document: Any, cluster: Json) -> bool:
     """Whether a new certificate replaces all that the document holds."""
     match document:
         case {

@@ -12,8 +12,10 @@ from .._core.errors import InputError
 Labels = dict[str, str]
 
 AUTOSCALING = "auto_scaling_enabled"
+VERSION = "kube_tag"
 _KEY = r"[A-Za-z_][\w./-]*"
 _TRUE = ("1", "t", "true", "on", "y", "yes")
+BOOLEANS = (*_TRUE, "0", "f", "false", "off", "n", "no")
 
 
 def read_labels(given: Any) -> Labels | None:
@@ -69,6 +71,12 @@ def differing(wanted: Labels | None, actual: Mapping[str, str]) -> list[str]:
 
 def inherit(parent: Mapping[str, str], own: Labels | None, merge: bool) -> Labels:
     return {**parent, **(own or {})} if merge or not own else own
+
+
+def template_labels(cluster: Mapping[str, Any]) -> Labels:
+    """Those of the cluster's template. Magnum's record of a cluster says how its own labels differ from them."""
+    shared = {key: value for key, value in cluster["labels"].items() if key not in cluster.get("labels_added", ())}
+    return {**shared, **cluster.get("labels_overridden", {}), **cluster.get("labels_skipped", {})}
 
 
 def autoscaling_enabled(labels: Mapping[str, str]) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+from collections.abc import Iterator
 from dataclasses import replace
 
 from .._core import values
@@ -14,20 +14,24 @@ from .._openstack.ids import check_new_name
 from .._openstack.magnum import Magnum
 from .._openstack.resources import Resources
 from .._openstack.service import Json
-from .drivers import cluster_driver, scaled_by_driver
+from . import requirements
+from .bounds import check_change, new_size_faults, with_minimum
+from .drivers import HEAT, Traits, of_cluster, scaled_by_driver
 from .failures import check_usable, explain, failed
 from .fields import WORKER_OPTIONS, read_fields, refuse_fixed, show, without_unset
 from .labels import differing, inherit, read_labels
-from .notices import size_notices
+from .notices import size_notices, start_notices
+from .precedents import flavors_of
 from .references import changed_fields, check_references, find_cluster, find_one, not_found
 from .sizing import Size, WantedSize
+from .upgrade import present_version
+from .versions import without_tag
 from .work import Work, leaving
 
 # Set at creation, for good.
 FIXED_OPTIONS: ArgumentSpec = {**WORKER_OPTIONS, "image_id": {}, "role": {}}
 _SETTINGS = ("cluster_id", "node_count", "min_node_count", "max_node_count")
 _FACTS = ("status", "status_reason", "is_default", "node_addresses")
-_MACHINE_NAME = re.compile(r"[a-z0-9]([-.a-z0-9]*[a-z0-9])?")
 
 
 def ensure_nodegroup(request: Request) -> Outcome:
@@ -63,7 +67,7 @@ class _NodeGroupTask:
             if self.params["state"] == "absent":
                 return self._delete(self.before) if self.before else self._outcome(None, False)
             check_usable("cluster", cluster)
-            return self._update(cluster, self.before) if self.before else self._create(cluster)
+            return self._update(cluster, self.before) if self.before else self._create(cluster, summaries)
 
         return carry_out(action, so_far=lambda: self._outcome(self.group, self.work.changed))
 
@@ -85,14 +89,15 @@ class _NodeGroupTask:
         labels = inherit(inherited, self.labels, self.params["merge_labels"])
         return without_unset({"name": self.name, **self.fixed, **vars(self.size.initial()), "labels": labels})
 
-    def _create(self, cluster: Json) -> Outcome:
-        if cluster_driver(cluster) == "cluster-api" and not _MACHINE_NAME.fullmatch(self.name):
-            raise InputError(f"name is {self.name!r}. This cluster's driver takes only a-z, digits, dots and hyphens.")
+    def _create(self, cluster: Json, others: list[Json]) -> Outcome:
         fields = self._new_fields(cluster["labels"])
+        if not self.request.check_mode:
+            cluster = self.work.idle("cluster", cluster, lambda: self.magnum.cluster(cluster["uuid"]))
+            check_usable("cluster", cluster)
+        if (traits := of_cluster(cluster)) and traits is not HEAT:
+            fields = self._fit_to_driver(traits, cluster, fields, others)
         if self.request.check_mode:
             return self._outcome(fields, True)
-        cluster = self.work.idle("cluster", cluster, lambda: self.magnum.cluster(cluster["uuid"]))
-        check_usable("cluster", cluster)
         group = self.group = self.magnum.create_nodegroup(cluster["uuid"], fields)
         self.work.changed = True
         if self.work.wait:
@@ -102,11 +107,59 @@ class _NodeGroupTask:
         self._warn(cluster, self.group)
         return self._outcome(self.group, True)
 
+    def _fit_to_driver(self, traits: Traits, cluster: Json, fields: Json, others: list[Json]) -> Json:
+        group = fields | {"is_default": False}
+        scaled, name = scaled_by_driver(cluster, group), self.name
+
+        def faults_on(driver: Traits) -> Iterator[str]:
+            yield from requirements.group_faults(driver, cluster, fields, (other["name"] for other in others))
+            yield from requirements.label_faults(driver, self.labels or {})
+            if "flavor_id" in fields:
+                flavors = flavors_of(self.resources, [fields])
+                yield from requirements.flavor_faults(driver, flavors, flavors_of(self.resources, [cluster]))
+            if scaled:
+                yield from new_size_faults(driver, self.size)
+            if (shared := self._settings_of_cluster(cluster)) and changed_fields(
+                self.resources, {"image_id": fields["image_id"]}, shared
+            ):
+                yield f"{driver.name} boots all nodes from the template's {shared['image_id']}. Leave image_id out."
+
+        requirements.enforce(traits, faults_on, self.request.warn)
+        ignored = (
+            ["docker_volume_size"]
+            if fields.get("docker_volume_size") not in (None, cluster["docker_volume_size"])
+            else []
+        )
+        if not traits.group_settings:
+            ignored += [
+                f"the label {key}"
+                for key in differing(self.labels, cluster["labels"])
+                if not key.startswith("nodetide_")
+            ]
+            ignored += ["role"] if fields.get("role", "worker") != "worker" else []
+        if ignored:
+            self.request.warn(f"{traits.name} gives {name} the cluster's settings, and ignores {', '.join(ignored)}.")
+        sized = vars(with_minimum(traits, self.size).initial()) if scaled else {}
+        for notice in start_notices(cluster, group | sized, self.size):
+            self.request.warn(notice)
+        return without_unset(fields | sized)
+
+    def _settings_of_cluster(self, cluster: Json) -> Json:
+        """Those of the task's fields that the driver takes from the cluster's template, whatever the group's are."""
+        traits = of_cluster(cluster)
+        if "image_id" not in self.fixed or traits is None or traits.group_settings:
+            return {}
+        template = self.magnum.template(cluster["cluster_template_id"])
+        return {"image_id": template["image_id"]} if template else {}
+
     def _update(self, cluster: Json, group: Json) -> Outcome:
         check_usable("node group", group)
-        fixed = changed_fields(self.resources, self.fixed, group)
-        refuse_fixed(f"the node group {group['name']}", fixed, differing(self.labels, group["labels"]), group)
+        settings = group | self._settings_of_cluster(cluster)
+        fixed = changed_fields(self.resources, self.fixed, settings)
+        labels = differing(without_tag(self.labels, present_version(cluster)), group["labels"])
+        refuse_fixed(f"the node group {group['name']}", fixed, labels, settings)
         if self.request.check_mode:
+            check_change(cluster, group, self.size)
             result = group | vars(self.size.target(Size.of(group), scaled_by_driver(cluster, group)))
             changed = Size.of(result) != Size.of(group)
         else:

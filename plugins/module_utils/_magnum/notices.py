@@ -5,10 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .._openstack.service import Json
-from .drivers import cluster_driver, scaled_by_driver
+from .drivers import (
+    CLUSTER_API,
+    HEAT,
+    cluster_driver,
+    labels_in_force,
+    maximum_in_force,
+    of_cluster,
+    scaled_by_driver,
+)
 from .failures import explain, undone
 from .labels import AUTOSCALING, autoscaling_enabled
-from .sizing import WantedSize
+from .sizing import BOUNDS, WantedSize
 
 
 def size_notices(cluster: Json, group: Json, wanted: WantedSize) -> Iterator[str]:
@@ -19,19 +27,22 @@ def size_notices(cluster: Json, group: Json, wanted: WantedSize) -> Iterator[str
             f"{group['name']} autoscales, so it keeps its {group['node_count']} nodes and node_count is not applied. "
             "To force a size, set min_node_count and max_node_count to it."
         )
-    if (
-        wanted.max_node_count
-        and cluster_driver(cluster) == "cluster-api"
-        and not autoscaling_enabled(cluster["labels"])
-    ):
+    traits, enabled = of_cluster(cluster), autoscaling_enabled(labels_in_force(cluster))
+    if wanted.max_node_count and cluster_driver(cluster) == "cluster-api" and not enabled:
         yield (
             f"Nothing will scale {group['name']}: its driver deploys an autoscaler only in a cluster that was created "
             f"with the label {AUTOSCALING}=true."
         )
-    heats_own = cluster_driver(cluster) == "heat" and autoscaling_enabled(cluster["labels"])
+    heats_own = traits is HEAT and enabled
     if wanted.max_node_count and heats_own and not scaled:
         yield f"Nothing will scale {group['name']}: the Heat driver's own autoscaler serves only default-worker."
-    for bound in ("min_node_count", "max_node_count") if scaled and group["is_default"] else ():
+    most = maximum_in_force(cluster, group)
+    if most and not group["max_node_count"] and most != group["min_node_count"] and wanted != WantedSize():
+        yield (
+            f"{group['name']} has no max_node_count, so its driver lets it autoscale from {group['min_node_count']} to "
+            f"{most} nodes. Give max_node_count to choose."
+        )
+    for bound in BOUNDS if scaled and group["is_default"] and traits is not CLUSTER_API else ():
         label, value = cluster["labels"].get(bound), getattr(wanted, bound)
         if value is not None and label not in (None, str(value)):
             yield f"The cluster has the label {bound}={label}, which its driver may use in place of {value}."
@@ -39,3 +50,18 @@ def size_notices(cluster: Json, group: Json, wanted: WantedSize) -> Iterator[str
             yield f"The Heat driver's own autoscaler ignores {bound}: it took its bounds from labels at creation."
     if undone(group):
         yield explain("node group", group)
+
+
+def start_notices(cluster: Json, group: Json, wanted: WantedSize) -> Iterator[str]:
+    """Of a group that the task creates. `wanted` is as the task gave it."""
+    traits, least = of_cluster(cluster), group["min_node_count"]
+    if traits is None or traits is HEAT or not scaled_by_driver(cluster, group):
+        return
+    if wanted.min_node_count is None and least:
+        why = "takes no lower one" if least <= traits.least_minimum else "starts a group at its minimum"
+        yield f"Chose min_node_count {least} for {group['name']}, since {traits.name} {why}."
+    if (wanted.node_count or 0) > least:
+        yield (
+            f"{traits.name} starts {group['name']} at its minimum of {least} nodes, not at node_count. "
+            "The autoscaler adds more as pods need them."
+        )

@@ -10,6 +10,8 @@ from .._core.errors import InputError
 from .._core.runner import ArgumentSpec, Params
 from .._openstack.service import Json
 
+BOUNDS = ("min_node_count", "max_node_count")
+
 
 def size_options() -> ArgumentSpec:
     return {

@@ -11,9 +11,12 @@ from .._openstack.ids import check_new_name, is_id
 from .._openstack.magnum import Magnum
 from .._openstack.resources import Resources
 from .._openstack.service import Json
+from . import dns, drivers, template_defaults
 from .fields import LAYOUT_OPTIONS, describe_changes, field_of, flag, read_fields, show, without_unset
 from .labels import comparable, read_labels
+from .precedents import Precedents
 from .references import changed_fields, check_references, find_template, resolve, without_keypair
+from .requirements import enforce, network_driver_fault
 
 _TEXT = (
     "coe",
@@ -57,8 +60,13 @@ def ensure_template(request: Request) -> Outcome:
         if "image_id" not in fields:
             raise InputError(f"There is no template {name} yet. Give image_id to create it.")
         check_references(resources, fields)
-        return _outcome(None, fields if request.check_mode else magnum.create_template(fields))
+        image = resolve(resources, "image_id", fields["image_id"])
+        derived = {"cluster_distro": image["os_distro"], "driver": image.get("magnum_driver")}
+        fields |= _fit_to_driver(request, magnum, resources, fields | derived, wanted)
+        return _create(request, magnum, fields, drivers.template_driver(derived))
 
+    if dns.servers(wanted.get("dns_nameserver")) == dns.servers(existing["dns_nameserver"]):
+        wanted.pop("dns_nameserver", None)
     changes = changed_fields(resources, wanted, existing)
     if labels is not None and comparable(labels) != comparable(existing["labels"]):
         changes["labels"] = labels
@@ -72,7 +80,50 @@ def ensure_template(request: Request) -> Outcome:
     check_references(resources, without_keypair(existing) | changes)
     if changes.get("image_id"):
         changes |= _driver_changes(existing, resolve(resources, "image_id", changes["image_id"]))
-    return _change(request, magnum, existing, changes)
+    return _change(request, magnum, resources, existing, changes)
+
+
+def _fit_to_driver(request: Request, magnum: Magnum, resources: Resources, template: Json, changes: Json) -> Json:
+    """The fields to write beside `changes`, or in their place. `template` is as it would be without them."""
+    fitted: Json = {}
+    if given := changes.get("dns_nameserver"):
+        if fault := dns.dns_fault(given):
+            raise InputError(fault)
+        fitted["dns_nameserver"] = ",".join(dns.servers(given))
+    if drivers.template_driver(template) == "heat":
+        return fitted
+    if changes.get("network_driver") and (fault := network_driver_fault(changes["network_driver"])):
+        raise InputError(fault)
+    chosen = {}
+    if template.get("network_driver") and network_driver_fault(template["network_driver"]):
+        chosen["network_driver"] = template_defaults.CALICO
+    if not template.get("external_network_id") and request.params["external_network_id"] is None:
+        chosen["external_network_id"] = template_defaults.external_network(resources)
+        template = template | {"external_network_id": chosen["external_network_id"].value}
+    if not template.get("dns_nameserver") and request.params["dns_nameserver"] is None:
+        precedents = Precedents(magnum, template)
+        if found := template_defaults.dns_servers(resources, precedents.traits, template, precedents.own_templates):
+            chosen["dns_nameserver"] = found
+        else:
+            enforce(precedents.traits, lambda driver: [dns.NO_DNS] if driver.needs_dns else [], request.warn)
+    return fitted | _announced(request, chosen)
+
+
+def _announced(request: Request, chosen: dict[str, dns.Choice]) -> Json:
+    for field, choice in chosen.items():
+        request.warn(f"Chose {field} {choice.value}, from {choice.source}.")
+    return {field: choice.value for field, choice in chosen.items()}
+
+
+def _create(request: Request, magnum: Magnum, fields: Json, family: drivers.Driver) -> Outcome:
+    if request.check_mode:
+        return _outcome(None, fields)
+    created = magnum.create_template(fields)
+    # The operator's default network_driver shows only now, and stays if the driver takes it.
+    if family == "heat" or not network_driver_fault(created["network_driver"]):
+        return _outcome(None, created)
+    cure = _announced(request, {"network_driver": template_defaults.CALICO})
+    return carry_out(lambda: _outcome(None, magnum.update_template(created, cure)), lambda: _outcome(None, created))
 
 
 def _driver_changes(existing: Json, image: Json) -> Json:
@@ -84,10 +135,12 @@ def _driver_changes(existing: Json, image: Json) -> Json:
     return {field: value for field, value in derived.items() if existing.get(field) != value}
 
 
-def _change(request: Request, magnum: Magnum, existing: Json, changes: Json) -> Outcome:
+def _change(request: Request, magnum: Magnum, resources: Resources, existing: Json, changes: Json) -> Outcome:
     # A template in use can still be published or hidden, with one field in each request.
     thawed = all(field == "hidden" or (field == "public" and value) for field, value in changes.items())
     users = "" if thawed else _users(magnum, existing)
+    if not thawed and (not users or request.params["replace"]):
+        changes = changes | _fit_to_driver(request, magnum, resources, existing | changes, changes)
     if not users:
         if request.check_mode:
             return _outcome(existing, existing | changes)

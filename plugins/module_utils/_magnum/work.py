@@ -14,6 +14,7 @@ from .._core.errors import NodetideError, ServiceError
 from .._core.runner import Params
 from .._openstack.magnum import Magnum
 from .._openstack.service import Json
+from .bounds import check_change
 from .drivers import scaled_by_driver
 from .failures import check_usable, explain, failed, undone
 from .sizing import Size, WantedSize, next_step
@@ -103,6 +104,7 @@ class Work:
         def target(of: Json) -> Size:
             return wanted.target(Size.of(of), scaled_by_driver(cluster, of))
 
+        check_change(cluster, group, wanted)
         # A group can be complete before its cluster. Unless that is in an update, Magnum accepts a resize and drops it.
         if busy(cluster) and cluster["status"] != "UPDATE_IN_PROGRESS" and Size.of(group) != target(group):
             cluster = self.idle("cluster", cluster, lambda: self.magnum.cluster(group["cluster_id"]))

@@ -118,6 +118,8 @@ class Cloud:
             return "The user needs a second factor. Use an application credential, or auth_type v3multifactor."
         if "password is expired" in str(error):
             return "The password has expired: change it."
+        if isinstance(error, self._errors.NotFound) and not auth.keys() & {"trust_id", "application_credential_id"}:
+            return "It answered 404: check auth_url."
         if isinstance(error, self._errors.Forbidden) and auth.get("trust_id"):
             return "The trust is another user's, or its trustor has lost a role. Check trust_id."
         if auth.get("trust_id"):

@@ -74,8 +74,9 @@ class Magnum:
         """The list holds neither bounds nor labels."""
         return self._api.items(f"/clusters/{cluster_id}/nodegroups", "nodegroups")
 
-    def nodegroup(self, cluster_id: str, uuid: str) -> Json | None:
-        return self._api.find(f"/clusters/{cluster_id}/nodegroups/{uuid}", "show the node group")
+    def nodegroup(self, cluster_id: str, reference: str) -> Json | None:
+        """By its ID, or by the name of a default group."""
+        return self._api.find(f"/clusters/{cluster_id}/nodegroups/{reference}", "show the node group")
 
     def nodegroups(self, cluster_id: str) -> list[Json]:
         details = (self.nodegroup(cluster_id, summary["uuid"]) for summary in self.nodegroup_summaries(cluster_id))

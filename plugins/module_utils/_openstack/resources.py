@@ -34,7 +34,7 @@ class Resources:
 
     @cached_property
     def subnets(self) -> list[Json]:
-        return self._neutron.items("/subnets", "subnets", fields=["id", "name"])
+        return self._neutron.items("/subnets", "subnets", fields=["id", "name", "network_id", "dns_nameservers"])
 
     def images(self, reference: str) -> list[Json]:
         """The images with that name or ID. A cloud may have thousands, so they are not all listed."""

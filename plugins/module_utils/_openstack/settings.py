@@ -52,6 +52,8 @@ def load_settings(params: Params) -> Any:
         if not whole:
             _check_cloud_is_known(config, name or config.default_cloud)
         settings = config.get_one(name, **given)
+        if _is_plain_v3_password(settings):
+            settings = config.get_one(name, **given | {"auth_type": "v3password"})
     except InputError:
         raise
     except (sdk.exceptions.SDKException, keystoneauth_errors().ClientException) as error:
@@ -61,6 +63,14 @@ def load_settings(params: Params) -> Any:
     if not settings.config.get("api_timeout"):
         settings.config["api_timeout"] = 60
     return settings
+
+
+def _is_plain_v3_password(settings: Any) -> bool:
+    """The auth_type password first asks Keystone for its versions, which a URL that ends in /v3 has answered."""
+    auth = settings.get_auth_args()
+    has_domain = "user_id" in auth or "user_domain_id" in auth or "user_domain_name" in auth
+    plain = has_domain and not any(key.startswith("default_domain") for key in auth)
+    return settings.config["auth_type"] == "password" and plain and auth.get("auth_url", "").rstrip("/").endswith("/v3")
 
 
 def _import_openstack() -> Any:

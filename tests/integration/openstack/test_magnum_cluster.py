@@ -126,7 +126,7 @@ def test_what_magnum_cannot_change_is_refused_whole(tenant, refused):
 def test_a_cluster_api_driver_gets_the_label_that_makes_bounds_count(tenant):
     tenant.add_template(image_id="kube-capi", labels=ONE_HOST)
     result = run_module(CLUSTER, cloud="modern", name="prod", cluster_template_id="k8s", max_node_count=4)
-    assert result["cluster"]["labels"] == {"server_group_policies": "affinity", "auto_scaling_enabled": "true"}
+    assert result["cluster"]["labels"].items() >= (ONE_HOST | {"auto_scaling_enabled": "true"}).items()
 
 
 def test_a_failed_cluster_gives_its_reason_and_is_never_recreated(tenant, refused):

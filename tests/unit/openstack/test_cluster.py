@@ -41,10 +41,7 @@ class SlowMagnum:
         return [self.cluster("prod")]
 
     def nodegroup(self, cluster_id, uuid):
-        return dict(self.records[uuid])
-
-    def nodegroup_summaries(self, cluster_id):
-        return [self.records["master"], self.records["worker"]]
+        return dict(self.records[uuid.removeprefix("default-")])
 
     def templates(self):
         return self.listed

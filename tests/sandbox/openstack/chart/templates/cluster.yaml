@@ -1,12 +1,10 @@
 {{- $name := .Release.Name }}
-{{- if not (has .Values.addons.cni.type (list "calico" "cilium")) }}
-{{- fail (printf "Unrecognised CNI type - %s" .Values.addons.cni.type) }}
-{{- end }}
 apiVersion: cluster.x-k8s.io/v1beta1
 kind: Cluster
 metadata:
   name: {{ $name }}
   labels: {capi.stackhpc.com/cluster: {{ $name }}}
+  annotations: {sandbox/cni: {{ .Values.addons.cni.type }}}
 spec:
   clusterNetwork: {serviceDomain: cluster.local}
 ---
