@@ -37,17 +37,22 @@ def fit_to_driver(
     if derived:
         labels[VERSION] = str(held)
 
+    flavors = flavors_of(resources, [template | fields])
+
     def faults_on(driver: Traits) -> Iterator[str]:
         yield from requirements.template_faults(driver, template, precedents.templates or None)
         yield from requirements.version_faults(driver, labels, image)
         yield from requirements.label_faults(driver, labels)
-        flavors = flavors_of(resources, [template | fields])
-        yield from requirements.flavor_faults(driver, flavors, flavors_of(resources, precedents.clusters))
+        if precedents.clusters:
+            yield from requirements.flavor_faults(driver, flavors, flavors_of(resources, precedents.clusters))
         if autoscaling_enabled(labels):
             yield from new_size_faults(driver, wanted)
 
     count = first_count(labels, wanted) if autoscaling_enabled(labels) else fields["node_count"]
     requirements.enforce(traits, faults_on, warn)
+    for driver in () if precedents.clusters else possible(traits):
+        for fault in requirements.flavor_faults(driver, flavors):
+            warn(f"If this cloud's driver is {driver.name} with its default limits, it will fail. {fault}")
     if derived:
         warn(f"Chose the label {VERSION}={held}, from the image {image['name']}.")
     if doubt := requirements.version_doubt(labels, image):

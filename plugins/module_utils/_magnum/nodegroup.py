@@ -116,7 +116,7 @@ class _NodeGroupTask:
             yield from requirements.label_faults(driver, self.labels or {})
             if "flavor_id" in fields:
                 flavors = flavors_of(self.resources, [fields])
-                yield from requirements.flavor_faults(driver, flavors, flavors_of(self.resources, [cluster]))
+                yield from requirements.flavor_faults(driver, flavors, flavors_of(self.resources, others))
             if scaled:
                 yield from new_size_faults(driver, self.size)
             if (shared := self._settings_of_cluster(cluster)) and changed_fields(
