@@ -22,8 +22,10 @@ def load(sandbox, autoscaler):
     """Adds a Deployment, and lets the two seconds pass for which the autoscaler ignores a new pod."""
 
     def add(name, replicas=1, requests=NODE, **options):
+        sandbox.settings(autoscaler_speed=0)  # a real one cannot be paused, and may ask in two steps
         sandbox.create_deployment(name, replicas=replicas, requests=requests, wait=False, **options)
         sandbox.wait_until(lambda: sum("conditions" in pod["status"] for pod in sandbox.pods(name)) == replicas)
+        sandbox.settings(autoscaler_speed=1)
         autoscaler.wait_for_scans()
         autoscaler.let_pass(3)
 
@@ -41,7 +43,8 @@ def test_waiting_pods_get_nodes_once_and_within_the_maximum(sandbox, autoscaler,
     sandbox.settings(nodes_become_ready="unregistered")
     load("shop", 3)
     autoscaler.wait_for_scans(2)
-    assert autoscaler.writes() == [("web", 3)]
+    asked = autoscaler.writes()
+    assert asked in ([("web", 3)], [("web", 2), ("web", 3)])
     assert [(row["name"], row["scaleUp"]["status"]) for row in autoscaler.status()["nodeGroups"]] == [
         ("web", "InProgress")
     ]
@@ -50,10 +53,10 @@ def test_waiting_pods_get_nodes_once_and_within_the_maximum(sandbox, autoscaler,
 
     # Until its cache knows the new nodes, it counts them twice: as they are, and as still to come, empty.
     load("more", 2)
-    assert autoscaler.writes() == [("web", 3)]
+    assert autoscaler.writes() == asked
     autoscaler.let_pass(60)
     wait_for_pods(sandbox, "more", 1)
-    assert autoscaler.writes() == [("web", 3), ("web", 4)]
+    assert autoscaler.writes() == [*asked, ("web", 4)]
 
 
 def test_a_group_grows_from_zero_by_its_tags(sandbox, autoscaler, start, load):
@@ -65,7 +68,7 @@ def test_a_group_grows_from_zero_by_its_tags(sandbox, autoscaler, start, load):
     assert autoscaler.writes() == []
     load("shop", 3, spec=arm | {"tolerations": [{"key": "arm", "operator": "Exists"}]})
     wait_for_pods(sandbox, "shop", 3)
-    assert autoscaler.writes() == [("arm", 2)]
+    assert autoscaler.writes() in ([("arm", 2)], [("arm", 1), ("arm", 2)])
 
 
 def test_no_node_comes_for_a_pod_that_fits_none_or_is_expendable(sandbox, autoscaler, start, load):
