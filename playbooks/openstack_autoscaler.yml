@@ -22,5 +22,6 @@
     openstack_autoscaler_name: "{{ autoscaler_name | default('') }}"
     openstack_autoscaler_namespace: "{{ autoscaler_namespace | default('') }}"
     openstack_autoscaler_options: "{{ autoscaler_options | default({}) }}"
+    openstack_autoscaler_fail_on_error: "{{ fail_on_error | default(false, true) | string | trim | lower }}"
   roles:
     - nodetide.autoscale.openstack_autoscaler

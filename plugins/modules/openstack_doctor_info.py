@@ -10,8 +10,10 @@ short_description: Find out why a cluster on OpenStack does not scale, or will n
 version_added: 0.1.0
 author: nodetide.autoscale maintainers (!UNKNOWN)
 description:
-  - Examines the catalog, Nova's microversions, Magnum's clusters and templates, quotas, hosts, and any
-    cluster-autoscaler in the cluster that O(kubernetes) leads to.
+  - Examines the catalog, Nova's microversions, Magnum's clusters and templates, and each quota that a new node uses.
+  - In the cluster that O(kubernetes) leads to, it examines cluster-autoscaler and Cluster API's MachineDeployments and
+    Machines. For a cluster of Cluster API, or of Magnum's drivers for it, that is best the management cluster.
+  - From there it reaches O(cluster_name) with the kubeconfig that Cluster API keeps, to read the autoscaler's status.
   - A member's rights are enough. What it could not check is a finding too, and no finding fails the task.
   - To test the cloud-config of provider C(magnum), it logs in once with it, and only to this cloud's own Keystone.
 extends_documentation_fragment:
@@ -21,7 +23,7 @@ extends_documentation_fragment:
   - nodetide.autoscale.attributes.info
 options:
   cluster_name:
-    description: One cluster to examine, and to find the RV(route) for. By default all of the project's are examined.
+    description: The only cluster to judge, and to find the RV(route) for. By default all of the project's are examined.
     type: str
   cluster_namespace:
     description: The namespace of Cluster API's Cluster. Needed only if several have that name.
@@ -87,6 +89,11 @@ route:
     namespace:
       description: The namespace to install it in.
       type: str
+node_groups:
+  description: The worker groups of O(cluster_name), each with its C(name) and its C(size) now.
+  returned: success
+  type: list
+  elements: dict
 """
 
 from ..module_utils._core.runner import ArgumentSpec, run_module

@@ -203,8 +203,9 @@ def paste(fix, **variables):
 
 def add_cluster_api(kube):
     """Cluster API's resources, with none of its controllers."""
-    kinds = {"Cluster": "cluster.x-k8s.io", "MachineDeployment": "cluster.x-k8s.io"}
-    for kind, group in (kinds | {"OpenStackMachineTemplate": "infrastructure.cluster.x-k8s.io"}).items():
+    kinds = dict.fromkeys(("Cluster", "MachineDeployment", "Machine"), "cluster.x-k8s.io")
+    kinds |= dict.fromkeys(("OpenStackMachineTemplate", "OpenStackMachine"), "infrastructure.cluster.x-k8s.io")
+    for kind, group in kinds.items():
         schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
         spec = {
             "group": group,

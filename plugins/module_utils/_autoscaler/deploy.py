@@ -53,7 +53,7 @@ def deploy(request: Request) -> Outcome:
 
 def _wanted(target: Target, provider: Provider) -> tuple[str, list[Json]]:
     contribution = provider.contribute(target)
-    minor = versions.cluster_minor(target.kube)
+    minor = contribution.minor or versions.cluster_minor(target.kube)
     image = _image(target.request, minor)
     command = manifests.command_flags(target, contribution)
     wanted = manifests.build(target, contribution, command, image, versions.image_minor(image) or minor)

@@ -56,6 +56,7 @@ class Contribution:
     service_account_annotations: Mapping[str, str] = field(default_factory=dict)
     pod_annotations: Mapping[str, str] = field(default_factory=dict)
     no_proxy: Sequence[str] = ()
+    minor: int | None = None  # of the cluster that it scales, where that is not the one that it runs in
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 
 from .._core import values
-from .._core.errors import InputError
+from .._core.errors import InputError, ServiceError
 from .._kube import clusterapi
 from .._kube.apply import Change
+from .._kube.client import Json
 from .._kube.clusterapi import MAX_SIZE, MIN_SIZE, ManagedCluster
-from . import machine_annotations, rbac
+from . import machine_annotations, rbac, versions
 from .installed import Installation, find_installations
 from .provider import Contribution, Target
 
@@ -29,7 +31,8 @@ def contribute(target: Target) -> Contribution:
     _refuse_rivals(target, cluster)
     _check_sizes(target, cluster)
 
-    templates = sorted({clusterapi.template_resource(group) for group in cluster.machine_deployments})
+    references = map(clusterapi.template_reference, cluster.machine_deployments)
+    templates = sorted(set(map(clusterapi.resource_of, references)))
     contribution = Contribution(
         flags={"node-group-auto-discovery": [f"clusterapi:namespace={cluster.namespace},clusterName={cluster.name}"]},
         cluster_rules=[
@@ -48,9 +51,11 @@ def annotate(target: Target) -> list[Change]:
     if cluster is None:
         return []
     live = {group["metadata"]["name"]: group for group in cluster.machine_deployments}
+    generated = {clusterapi.group_name(group): name for name, group in live.items()}
     changes = []
     for wanted in params["machine_deployments"]:
         name = values.name(wanted["name"], "A name in machine_deployments")
+        name = name if name in live else generated.get(name, name)
         if params["state"] == "absent":
             annotations: dict[str, str | None] = dict.fromkeys((MIN_SIZE, MAX_SIZE) if name in live else ())
         elif name in live:
@@ -90,21 +95,53 @@ def _from_afar(target: Target, cluster: ManagedCluster, contribution: Contributi
         flags={**contribution.flags, **flags},
         volumes=[{"name": "workload", "secret": {"secretName": cluster.kubeconfig_secret, "defaultMode": 0o440}}],
         volume_mounts=[{"name": "workload", "mountPath": _FOLDER, "readOnly": True}],
+        minor=_workload_minor(target, cluster),
     )
+
+
+def _workload_minor(target: Target, cluster: ManagedCluster) -> int | None:
+    if minor := versions.minor_of(clusterapi.declared_version(target.kube, cluster)):
+        return minor
+    try:
+        return versions.cluster_minor(clusterapi.workload_kube(target.kube, cluster))
+    except (InputError, ServiceError) as error:
+        target.request.warn(
+            f"Nothing tells which Kubernetes {cluster.name} runs, so the management cluster's version is used. "
+            f"Put a tag on the option image to choose another. {error}"
+        )
+        return None
+
+
+def discovery_rules(installation: Installation) -> list[dict[str, str]]:
+    """The conditions of each rule. With no flag there is one rule, which everything meets."""
+    rules = installation.flags.get("node-group-auto-discovery") or [""]
+    conditions = ([part.partition("=") for part in rule.removeprefix("clusterapi:").split(",")] for rule in rules)
+    return [{key: value for key, _, value in rule if key} for rule in conditions]
+
+
+def management_rules() -> list[Json]:
+    """The least with which it can scale a MachineDeployment."""
+    return [
+        rbac.rule(clusterapi.GROUP, ["machinedeployments", "machinesets"], ["list", "watch"]),
+        rbac.rule(clusterapi.GROUP, ["machines"], ["list", "watch", "update"]),
+        rbac.rule(clusterapi.GROUP, ["machinedeployments/scale"], ["get", "update"]),
+    ]
 
 
 def serves(installation: Installation, cluster: ManagedCluster) -> bool:
     """Whether an installed autoscaler of this provider may pick up that cluster's MachineDeployments."""
     ours = {"namespace": cluster.namespace, "clusterName": cluster.name, clusterapi.CLUSTER_NAME: cluster.name}
-    for rule in installation.flags.get("node-group-auto-discovery") or [""]:
-        conditions = (condition.partition("=") for condition in rule.removeprefix("clusterapi:").split(","))
-        if all(ours.get(key, value) == value for key, _, value in conditions):
-            return installation.provider == "clusterapi"
-    return False
+    return installation.provider == "clusterapi" and any(
+        all(ours.get(key, value) == value for key, value in rule.items()) for rule in discovery_rules(installation)
+    )
 
 
 def _refuse_rivals(target: Target, cluster: ManagedCluster) -> None:
-    for other in find_installations(target.kube):
+    installed = find_installations(target.kube)
+    if cluster.remote:
+        with suppress(InputError, ServiceError):  # its API need not be open to this host
+            installed += find_installations(clusterapi.workload_kube(target.kube, cluster))
+    for other in installed:
         if (
             other.replicas
             and serves(other, cluster)
@@ -123,10 +160,8 @@ def _check_sizes(target: Target, cluster: ManagedCluster) -> None:
         raise InputError(
             f"The autoscaler would scale nothing. Give machine_deployments the sizes of some of: {listed}."
         )
-    topology = (target.kube.get(f"{cluster.api}/clusters/{cluster.name}") or {}).get("spec", {}).get("topology", {})
-    for worker in topology.get("workers", {}).get("machineDeployments", ()):
-        if "replicas" in worker:
-            target.request.warn(
-                f"The topology of the Cluster {cluster.name} sets replicas for {worker['name']}, so Cluster API would "
-                "undo the autoscaler's changes to it. Remove that field if it is to autoscale."
-            )
+    for name in clusterapi.pinned_groups(clusterapi.cluster_object(target.kube, cluster)):
+        target.request.warn(
+            f"The topology of the Cluster {cluster.name} sets replicas for {name}, so Cluster API would undo the "
+            "autoscaler's changes to it. Remove that field if it is to autoscale."
+        )

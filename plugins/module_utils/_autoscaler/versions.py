@@ -12,7 +12,7 @@ NEWEST_PATCH = {30: 7, 31: 5, 32: 7, 33: 6, 34: 5, 35: 2, 36: 1}
 
 def cluster_minor(kube: Kube) -> int:
     version = kube.request("GET", "/version").get("gitVersion", "")
-    minor = _minor(version)
+    minor = minor_of(version)
     if minor is None:
         raise ServiceError(f"The API server gives its version as {version!r}, which is not Kubernetes 1.x.", status=400)
     return minor
@@ -30,9 +30,9 @@ def split_image(image: str) -> tuple[str, str]:
 
 
 def image_minor(image: str) -> int | None:
-    return _minor(split_image(image)[1])
+    return minor_of(split_image(image)[1])
 
 
-def _minor(version: str) -> int | None:
+def minor_of(version: str) -> int | None:
     match = re.match(r"v?1\.(\d+)", version)
     return int(match[1]) if match else None

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from .._core.errors import ServiceError
+from .._core.errors import InputError, ServiceError
 from .._core.findings import Finding, FindingKind, worst_first
 from .._core.runner import Outcome
 
@@ -35,6 +35,14 @@ class Examination:
         except ServiceError as error:
             if not (error.denied or error.transient):
                 raise
+            self.add([NOT_CHECKED.about(subject, f"Not checked. {error}", fix)])
+            return None
+
+    def attempt(self, subject: str, fix: str, read: Callable[[], Value]) -> Value | None:
+        """Like `read`, for a part whose every failure must leave the other parts to be checked."""
+        try:
+            return read()
+        except (InputError, ServiceError) as error:
             self.add([NOT_CHECKED.about(subject, f"Not checked. {error}", fix)])
             return None
 

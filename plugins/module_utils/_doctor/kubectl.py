@@ -21,6 +21,7 @@ class Kubectl:
     """`options` is the module's `kubernetes` dict."""
 
     options: Params
+    kubeconfig_from: str = ""  # a command that prints the kubeconfig to use, in place of the options
 
     @property
     def destination(self) -> dict[str, str]:
@@ -36,11 +37,23 @@ class Kubectl:
         return {name: values.text(value) for name, value in found.items() if value}
 
     def __call__(self, *words: object) -> str:
+        if self.kubeconfig_from:
+            return f"kubectl --kubeconfig <({self.kubeconfig_from}) {command(*words)}"
         where = self.destination
         # Unlike --kubeconfig, the variable takes several files.
         start = ["env", f"KUBECONFIG={where['kubeconfig']}"] if "kubeconfig" in where else []
         given = [f"--{flag}={where[name]}" for name, flag in _FLAGS.items() if name in where]
         return command(*start, "kubectl", *given, *words)
+
+    def through_secret(self, namespace: str, name: str) -> Kubectl:
+        """For the cluster whose kubeconfig Cluster API keeps in that Secret."""
+        show = self("-n", namespace, "get", "secret", name, "-o", "go-template={{.data.value | base64decode}}")
+        return Kubectl({}, show)
+
+    def label_a_node(self, nodes: Sequence[Json], labels: Sequence[str]) -> str:
+        """The first that has no taint to keep a pod off it."""
+        names = [node["metadata"]["name"] for node in nodes if not node["spec"].get("taints")]
+        return self("label", "node", names[0], *labels) if names else self("get", "nodes", "--show-labels")
 
     @property
     def who_am_i(self) -> str:

@@ -26,7 +26,7 @@ GROUP_UNHEALTHY = FindingKind(
 )
 GROUP_BACKOFF = FindingKind("group_backoff", "warning", "A scale-up failed, and the group is skipped for a while.")
 
-_STALE_SECONDS = 600
+STALE_SECONDS = 600
 
 
 @dataclass
@@ -38,12 +38,15 @@ class Status:
     backoffs: dict[str, str] = field(default_factory=dict)
 
 
-def check_status(found: Installation, ready: Sequence[Json], config_map: Json, kubectl: Kubectl) -> Iterator[Finding]:
+def check_status(
+    found: Installation, ready: Sequence[Json], config_map: Json, kubectl: Kubectl, scaled: Kubectl | None = None
+) -> Iterator[Finding]:
+    """`scaled` leads to the nodes, where they are in another cluster than the autoscaler."""
     logs = kubectl.on(found, "logs", "--tail=100")
     text = config_map.get("data", {}).get("status", "")
     status = parse_status(text)
     started = min(datetime.fromisoformat(pod["status"]["startTime"]).timestamp() for pod in ready)
-    long_ago = time.time() - _STALE_SECONDS
+    long_ago = time.time() - STALE_SECONDS
     if not flags.enabled(found.flags, "write-status-configmap", default=True):  # what is there is from before
         fix = kubectl.set_flag(found, "write-status-configmap", [])
         yield STATUS_MISSING.about(found.subject, "Not checked: it runs with --write-status-configmap=false.", fix)
@@ -59,15 +62,15 @@ def check_status(found: Installation, ready: Sequence[Json], config_map: Json, k
         )
         yield STALLED.about(found.subject, cause, kubectl.on(found, "rollout restart"))
     else:
-        yield from _check_health(found, status, logs, kubectl("get", "nodes"))
+        yield from check_health(found.subject, status, logs, (scaled or kubectl)("get", "nodes"))
 
 
-def _check_health(found: Installation, status: Status, logs: str, nodes: str) -> Iterator[Finding]:
+def check_health(subject: str, status: Status, logs: str, nodes: str) -> Iterator[Finding]:
     if status.unhealthy:
         cause = (
             "It reports the cluster as Unhealthy, and scales nothing until the unready nodes recover or are removed."
         )
-        yield HALTED.about(found.subject, cause, nodes)
+        yield HALTED.about(subject, cause, nodes)
     for group in status.unhealthy_groups:
         yield GROUP_UNHEALTHY.about(f"Group {group}", "The autoscaler reports it as Unhealthy.", nodes)
     for group, why in status.backoffs.items():

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 
 from .._autoscaler import rbac, versions
 from .._autoscaler.installed import Installation, pods_of
 from .._autoscaler.quantities import quantity
 from .._autoscaler.rollout import is_ready, why_not_running
+from .._core.errors import ServiceError
 from .._core.findings import Finding, FindingKind
 from .._kube.apply import binding, collection_path, manifest
-from .._kube.client import Json, Kube
+from .._kube.client import Json, Kube, condition
 from .common import Examination, script, some
 from .kubectl import Kubectl, edit_note
-from .status import check_status
+from .status import STATUS_MISSING, check_status
 
 SCALED_TO_ZERO = FindingKind("autoscaler_scaled_to_zero", "error", "The autoscaler's Deployment has no replicas.")
 NOT_RUNNING = FindingKind("autoscaler_not_running", "error", "No pod of the autoscaler is ready.")
@@ -23,9 +25,13 @@ ROLLOUT_STUCK = FindingKind("autoscaler_rollout_stuck", "warning", "An old pod r
 OUT_OF_MEMORY = FindingKind("autoscaler_out_of_memory", "error", "The autoscaler was killed at its memory limit.")
 ACCOUNT_MISSING = FindingKind("service_account_missing", "error", "The pod's service account does not exist.")
 VERSION_SKEW = FindingKind("version_skew", "warning", "The image's minor version is not the cluster's.")
-VERSION_UNKNOWN = FindingKind("version_unknown", "info", "The image's tag tells no version, so skew is not checked.")
+VERSION_UNKNOWN = FindingKind(
+    "version_unknown", "info", "The image's or the cluster's version is unknown, so skew is not checked."
+)
 RBAC_MISSING = FindingKind("rbac_missing", "error", "The service account lacks a right that this release needs.")
 PRIORITIES_MISSING = FindingKind("priorities_missing", "warning", "The priority expander is on, without its ConfigMap.")
+
+Scopes = Mapping[str, Sequence[Json]]  # RBAC rules by namespace, which is empty for the whole cluster
 
 
 @dataclass(frozen=True)
@@ -37,42 +43,95 @@ class Workload:
     service_account: Json
 
 
-def examine_workload(exam: Examination, kube: Kube, kubectl: Kubectl, found: Installation) -> Workload:
+@dataclass(frozen=True)
+class Remote:
+    """The cluster that an autoscaler scales from outside. Its version counts, and the status is kept there."""
+
+    minor: int | None
+    kube: Kube | None
+    kubectl: Kubectl
+    why_unread: str = ""
+
+
+def examine_workload(
+    exam: Examination, kube: Kube, kubectl: Kubectl, found: Installation, remote: Remote | None = None
+) -> Workload:
     """Adds its findings to `exam`, and returns what a provider's own checks go on with."""
     if not found.replicas:
         fix = kubectl.on(found, "scale", "--replicas=1")
         exam.add([SCALED_TO_ZERO.about(found.subject, "It is scaled to 0 replicas, so nothing scales.", fix)])
         return Workload(found, (), {})
 
-    def get(kind: str, namespace: str, name: str) -> Json | None:
-        path = f"{collection_path(kind, namespace)}/{name}"
-        return exam.read(f"{kind} {namespace}/{name}", kubectl.who_am_i, lambda: kube.get(path) or {})
-
-    account = get("ServiceAccount", found.namespace, found.service_account)
+    account = _get(exam, kube, kubectl, "ServiceAccount", found.namespace, found.service_account)
     pods = exam.read(f"Pods of {found.subject}", kubectl.who_am_i, lambda: pods_of(kube, found.deployment))
     if account == {}:
         fix = kubectl("-n", found.namespace, "create", "serviceaccount", found.service_account)
         cause = f"It runs as the service account {found.service_account}, which {found.namespace} does not have."
         exam.add([ACCOUNT_MISSING.about(found.subject, cause, script(fix, kubectl.on(found, "rollout restart")))])
     elif pods is not None:
-        exam.add(_check_pods(found, pods, kubectl))
+        exam.add(_check_node_selector(kube, found, pods, kubectl) or _check_pods(found, pods, kubectl))
 
-    minor = versions.cluster_minor(kube)
+    minor = remote.minor if remote else versions.cluster_minor(kube)
     exam.add(_check_version(found, minor, kubectl))
-    release = versions.image_minor(found.container["image"]) or minor
-    denied = exam.read(f"Rights of {found.subject}", kubectl.who_am_i, lambda: _denied_rights(kube, found, release))
-    if denied:
-        exam.add([_rights_finding(found, release, denied, kubectl)])
+    if minor and not remote:  # from outside it acts with a kubeconfig's rights, not its service account's
+        release = versions.image_minor(found.container["image"]) or minor
+        scopes = {
+            "": rbac.cluster_rules(release, found.flags),
+            found.state_namespace: rbac.namespace_rules(found.flags),
+        }
+        examine_rights(exam, kube, kubectl, found, scopes)
+    ready = [pod for pod in pods or () if is_ready(pod)]
+    _examine_config_maps(exam, remote or Remote(minor, kube, kubectl), kubectl, found, ready)
+    return Workload(found, pods or (), account or {})
 
+
+def examine_rights(
+    exam: Examination, kube: Kube, kubectl: Kubectl, found: Installation, scopes: Scopes, role: str = "missing-rights"
+) -> None:
+    """`role` ends the name of the role that the fix adds."""
+    if denied := exam.read(f"Rights of {found.subject}", kubectl.who_am_i, lambda: _denied_rights(kube, found, scopes)):
+        exam.add([_rights_finding(found, f"{found.namespace}-{found.name}-{role}", scopes, denied, kubectl)])
+
+
+def _get(exam: Examination, kube: Kube, kubectl: Kubectl, kind: str, namespace: str, name: str) -> Json | None:
+    """Empty where there is none, and None where it could not be read."""
+    path = f"{collection_path(kind, namespace)}/{name}"
+    return exam.read(f"{kind} {namespace}/{name}", kubectl.who_am_i, lambda: kube.get(path) or {})
+
+
+def _examine_config_maps(
+    exam: Examination, scaled: Remote, kubectl: Kubectl, found: Installation, ready: Sequence[Json]
+) -> None:
+    if scaled.kube is None:
+        cause = f"Not checked: it keeps its status in the cluster that it scales. {scaled.why_unread}"
+        exam.add([STATUS_MISSING.about(found.subject, cause, kubectl.on(found, "logs", "--tail=100"))] if ready else ())
+        return
     namespace = found.state_namespace
-    if rbac.uses_priorities(found.flags) and get("ConfigMap", namespace, rbac.PRIORITIES_CONFIG_MAP) == {}:
+    get = partial(_get, exam, scaled.kube, scaled.kubectl, "ConfigMap", namespace)
+    if rbac.uses_priorities(found.flags) and get(rbac.PRIORITIES_CONFIG_MAP) == {}:
         cause = f"--expander has priority, but {namespace} has no ConfigMap {rbac.PRIORITIES_CONFIG_MAP}."
         create = ("create", "configmap", rbac.PRIORITIES_CONFIG_MAP, '--from-literal=priorities=0: [".*"]')
-        exam.add([PRIORITIES_MISSING.about(found.subject, cause, kubectl("-n", namespace, *create))])
-    ready = [pod for pod in pods or () if is_ready(pod)]
-    if ready and (status := get("ConfigMap", namespace, rbac.status_config_map(found.flags))) is not None:
-        exam.add(check_status(found, ready, status, kubectl))
-    return Workload(found, pods or (), account or {})
+        exam.add([PRIORITIES_MISSING.about(found.subject, cause, scaled.kubectl("-n", namespace, *create))])
+    if ready and (status := get(rbac.status_config_map(found.flags))) is not None:
+        exam.add(check_status(found, ready, status, kubectl, scaled.kubectl))
+
+
+def _check_node_selector(kube: Kube, found: Installation, pods: Sequence[Json], kubectl: Kubectl) -> list[Finding]:
+    """The scheduler's own message does not name the labels that no node has."""
+    selector = found.pod_spec.get("nodeSelector") or {}
+    if not (selector and pods and all(condition(pod, "PodScheduled").get("status") == "False" for pod in pods)):
+        return []
+    try:
+        nodes = list(kube.items("/api/v1/nodes"))
+    except ServiceError:
+        return []
+    if any(selector.items() <= node["metadata"].get("labels", {}).items() for node in nodes):
+        return []
+    labels = [f"{key}={value}" for key, value in selector.items()]
+    cause = (
+        f"No pod is ready: its nodeSelector asks for a node with the label {' and '.join(labels)}, and there is none."
+    )
+    return [NOT_RUNNING.about(found.subject, cause, kubectl.label_a_node(nodes, labels))]
 
 
 def _check_pods(found: Installation, pods: Sequence[Json], kubectl: Kubectl) -> Iterator[Finding]:
@@ -103,7 +162,11 @@ def _ran_out_of_memory(pod: Json) -> bool:
     return any(state.get("terminated", {}).get("reason") == "OOMKilled" for state in states)
 
 
-def _check_version(found: Installation, minor: int, kubectl: Kubectl) -> Iterator[Finding]:
+def _check_version(found: Installation, minor: int | None, kubectl: Kubectl) -> Iterator[Finding]:
+    if minor is None:
+        cause = "Not checked: nothing tells which Kubernetes the cluster that it scales runs."
+        yield VERSION_UNKNOWN.about(found.subject, cause, kubectl.on(found, "describe"))
+        return
     image, tag = found.container["image"], versions.tag_for(minor)
     fix = kubectl.on(found, "set image", f"{found.container['name']}={versions.split_image(image)[0]}:{tag}")
     release = versions.image_minor(image)
@@ -115,9 +178,8 @@ def _check_version(found: Installation, minor: int, kubectl: Kubectl) -> Iterato
         yield VERSION_SKEW.about(found.subject, cause, fix)
 
 
-def _denied_rights(kube: Kube, found: Installation, release: int) -> list[dict[str, str]]:
+def _denied_rights(kube: Kube, found: Installation, scopes: Scopes) -> list[dict[str, str]]:
     """Asks by access review, which stores nothing."""
-    scopes = {"": rbac.cluster_rules(release, found.flags), found.state_namespace: rbac.namespace_rules(found.flags)}
     who = {
         "user": f"system:serviceaccount:{found.namespace}:{found.service_account}",
         "groups": ["system:serviceaccounts", f"system:serviceaccounts:{found.namespace}", "system:authenticated"],
@@ -137,13 +199,13 @@ def _denied_rights(kube: Kube, found: Installation, release: int) -> list[dict[s
     return denied
 
 
-def _rights_finding(found: Installation, release: int, denied: Sequence[dict[str, str]], kubectl: Kubectl) -> Finding:
+def _rights_finding(
+    found: Installation, name: str, scopes: Scopes, denied: Sequence[dict[str, str]], kubectl: Kubectl
+) -> Finding:
     """The fix adds a role of its own, which outlives an upgrade of the one that is there."""
-    name, account = f"{found.namespace}-{found.name}-missing-rights", found.service_account
-    whole = {"ClusterRole": rbac.cluster_rules(release, found.flags), "Role": rbac.namespace_rules(found.flags)}
-    manifests = []
-    for kind in sorted({"Role" if right["namespace"] else "ClusterRole" for right in denied}):
-        role = manifest(kind, name, found.state_namespace, {}, rules=whole[kind])
+    account, manifests = found.service_account, []
+    for namespace in sorted({right["namespace"] for right in denied}):
+        role = manifest("Role" if namespace else "ClusterRole", name, namespace, {}, rules=scopes[namespace])
         manifests += [role, binding(role, found.namespace, account)]
     rights = some((f"{right['verb']} {right['resource']}.{right['group']}".rstrip(".") for right in denied), 8)
     cause = (

@@ -33,6 +33,10 @@ class Traits:
     once_ignored_network: bool = False
     always_load_balancer: bool = False
     server_groups: bool = False
+    # It asks Octavia for load balancers when it deletes a cluster, even one that has none.
+    lists_load_balancers: bool = False
+    # Its autoscaler's pod runs only on a node of the management cluster that has this label.
+    autoscaler_node_label: str = ""
     # vCPUs and MB of RAM, unless the operator has set others in magnum.conf.
     least_flavor: tuple[int, int] | None = None
     # The lowest min_node_count in a cluster that autoscales.
@@ -62,6 +66,8 @@ CLUSTER_API = Traits(
     version_from="label",
     needs_dns=True,
     server_groups=True,
+    lists_load_balancers=True,
+    autoscaler_node_label="openstack-control-plane=enabled",
     boolean_labels=(
         "auto_scaling_enabled",
         "auto_healing_enabled",

@@ -27,6 +27,7 @@ class Cloud:
         self._refusals = tuple(getattr(self._errors, name) for name in refusals)
         self.access = self._log_in()
         self.project_id: str = self.access.project_id
+        self.is_admin = "admin" in map(str.lower, self.access.role_names)
 
     def endpoint(self, service_type: str) -> str | None:
         """The URL that clouds.yaml sets for the service, or else the catalog's."""

@@ -68,6 +68,17 @@ class Nova:
     def create_flavor(self, flavor: Json) -> None:
         self._api.write("POST", "/flavors", f"create the flavor {flavor['name']}", {"flavor": flavor})
 
+    def delete_flavor(self, flavor: Json) -> None:
+        self._api.delete(f"/flavors/{quote(flavor['id'], safe='')}", f"delete the flavor {flavor['name']}")
+
+    def first_server(self, everywhere: bool, **uses: str) -> Json | None:
+        """A server with that `image` or `flavor`. Only an administrator may look in every project."""
+        scope = {"all_tenants": 1} if everywhere else {}
+        return next(iter(self._api.get("/servers", "list servers", limit=1, **scope, **uses)["servers"]), None)
+
+    def keypairs(self) -> list[Json]:
+        return [item["keypair"] for item in self._api.items("/os-keypairs", "keypairs")]
+
     def keypair(self, name: str) -> Json | None:
         reply = self._api.find(f"/os-keypairs/{quote(name, safe='')}", f"show the key pair {name}")
         return reply["keypair"] if reply else None
@@ -76,8 +87,14 @@ class Nova:
         body = {"keypair": {"name": name, "public_key": public_key}}
         self._api.write("POST", "/os-keypairs", f"import the key pair {name}", body)
 
-    def limits(self) -> Json:
-        limits: Json = self._api.get("/limits", "show the quotas")["limits"]["absolute"]
+    def delete_keypair(self, keypair: Json) -> None:
+        name = keypair["name"]
+        self._api.delete(f"/os-keypairs/{quote(name, safe='')}", f"delete the key pair {name}")
+
+    def limits(self, other_project: str = "") -> Json:
+        limits: Json = self._api.get("/limits", "show the quotas", tenant_id=other_project or None)["limits"][
+            "absolute"
+        ]
         return limits
 
     def host_count(self) -> int:

@@ -10,6 +10,8 @@ from .ids import UUID
 from .nova import Nova
 from .service import Json, Service
 
+_COMMON_FIELDS = ("id", "name", "description", "project_id")
+
 
 class Resources:
     def __init__(self, cloud: Cloud) -> None:
@@ -26,7 +28,7 @@ class Resources:
 
     @cached_property
     def networks(self) -> list[Json]:
-        return self._neutron.items("/networks", "networks", fields=["id", "name", "router:external", "subnets"])
+        return self.neutron.items("/networks", "networks", fields=[*_COMMON_FIELDS, "router:external", "subnets"])
 
     @property
     def external_networks(self) -> list[Json]:
@@ -34,7 +36,12 @@ class Resources:
 
     @cached_property
     def subnets(self) -> list[Json]:
-        return self._neutron.items("/subnets", "subnets", fields=["id", "name", "network_id", "dns_nameservers"])
+        fields = [*_COMMON_FIELDS, "network_id", "cidr", "allocation_pools", "dns_nameservers"]
+        return self.neutron.items("/subnets", "subnets", fields=fields)
+
+    def ports_on(self, subnet_id: str) -> list[Json]:
+        """A member sees only its own project's."""
+        return self.neutron.items("/ports", "ports", fixed_ips=f"subnet_id={subnet_id}", fields=["id", "device_owner"])
 
     def images(self, reference: str) -> list[Json]:
         """The images with that name or ID. A cloud may have thousands, so they are not all listed."""
@@ -43,23 +50,35 @@ class Resources:
         # Glance would take the start of a name such as "kube:1.31" for an operator.
         return self._glance.items("/images", "images", name=f"eq:{reference}" if ":" in reference else reference)
 
+    def own_images(self) -> list[Json]:
+        return self._glance.items("/images", "images", owner=self.project_id)
+
     def create_image(self, fields: Json) -> Json:
         return self._glance.write("POST", "/images", f"create the image {fields['name']}", fields)
 
     def upload_image(self, image: Json, content: IO[bytes]) -> None:
         self._glance.upload(f"/images/{image['id']}/file", f"store the image {image['name']}", content)
 
+    def delete_image(self, image: Json) -> None:
+        self._glance.delete(f"/images/{image['id']}", f"delete the image {image['name']}")
+
     def create_network(self, fields: Json) -> Json:
-        reply = self._neutron.write("POST", "/networks", f"create the network {fields['name']}", {"network": fields})
+        reply = self.neutron.write("POST", "/networks", f"create the network {fields['name']}", {"network": fields})
         return dict(reply["network"])
 
     def create_subnet(self, fields: Json) -> None:
-        self._neutron.write("POST", "/subnets", f"create the subnet {fields['name']}", {"subnet": fields})
+        self.neutron.write("POST", "/subnets", f"create the subnet {fields['name']}", {"subnet": fields})
+
+    def delete_network(self, network: Json) -> None:
+        self.neutron.delete(f"/networks/{network['id']}", f"delete the network {network['name']}")
+
+    def delete_subnet(self, subnet: Json) -> None:
+        self.neutron.delete(f"/subnets/{subnet['id']}", f"delete the subnet {subnet['name']}")
 
     @cached_property
     def _glance(self) -> Service:
         return self._cloud.service("Glance", "image", "v2")
 
     @cached_property
-    def _neutron(self) -> Service:
+    def neutron(self) -> Service:
         return self._cloud.service("Neutron", "network", "v2.0")

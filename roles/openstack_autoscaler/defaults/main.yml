@@ -7,3 +7,4 @@ openstack_autoscaler_node_groups: []
 openstack_autoscaler_name: ""
 openstack_autoscaler_namespace: ""
 openstack_autoscaler_options: {}
+openstack_autoscaler_fail_on_error: false

@@ -32,3 +32,7 @@ argument_specs:
       openstack_autoscaler_options:
         description: Further options for M(nodetide.autoscale.cluster_autoscaler), such as C(image) or C(extra_args).
         type: dict
+      openstack_autoscaler_fail_on_error:
+        description: Whether an error that the doctor finds at the end fails the play. It is printed either way.
+        type: bool
+        default: false

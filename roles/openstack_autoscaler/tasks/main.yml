@@ -7,7 +7,7 @@
   loop: "{{ openstack_autoscaler_node_groups }}"
 
 - name: Find out what made the cluster
-  nodetide.autoscale.openstack_doctor_info:
+  nodetide.autoscale.openstack_doctor_info: &examine
     cloud: "{{ openstack_autoscaler_cloud or omit }}"
     region_name: "{{ openstack_autoscaler_region_name or omit }}"
     cluster_name: "{{ openstack_autoscaler_cluster_name }}"
@@ -28,6 +28,20 @@
     success_msg: "{{ openstack_autoscaler_route.message }}"
     fail_msg: "{{ ([openstack_autoscaler_route.message] + __openstack_autoscaler_unchecked | map(attribute='cause') | list) | join(' ') }}"
 
+# Magnum's own count lags behind the autoscaler of a Cluster API driver, which would delete the nodes above a maximum.
+- name: Refuse a maximum that would delete nodes
+  vars:
+    __openstack_autoscaler_size: >-
+      {{ __openstack_autoscaler_doctor.node_groups | selectattr('name', 'eq', item.name | trim) | map(attribute='size') | first | default(0) }}
+  ansible.builtin.assert:
+    that: __openstack_autoscaler_size | int <= item.max_size | int
+    fail_msg: >-
+      The node group {{ item.name }} has {{ __openstack_autoscaler_size }} nodes, and a max_size of {{ item.max_size }}
+      would delete the rest. Allow that many, or shrink it first with magnum_nodegroup.
+    quiet: true
+  loop: "{{ openstack_autoscaler_node_groups }}"
+  when: openstack_autoscaler_route.name in ['magnum', 'driver']
+
 - name: Set the bounds of Magnum's node groups
   nodetide.autoscale.magnum_nodegroup:
     cloud: "{{ openstack_autoscaler_cloud or omit }}"
@@ -47,6 +61,12 @@
     # A management cluster has one autoscaler for each cluster that it manages.
     __openstack_autoscaler_name: >-
       {{ 'cluster' if openstack_autoscaler_route.namespace == 'kube-system' else openstack_autoscaler_cluster_name | trim }}-autoscaler
+    # Only Magnum calls a cluster's first group default-worker, so in Cluster API that name stands for the only one.
+    __openstack_autoscaler_names: "{{ __openstack_autoscaler_doctor.node_groups | map(attribute='name') }}"
+    __openstack_autoscaler_groups: >-
+      {{ [openstack_autoscaler_node_groups[0] | combine({'name': __openstack_autoscaler_names[0]})]
+         if __openstack_autoscaler_names | length == 1 and openstack_autoscaler_node_groups | map(attribute='name') | list == ['default-worker']
+         else openstack_autoscaler_node_groups }}
   module_defaults:
     nodetide.autoscale.cluster_autoscaler: "{{ openstack_autoscaler_options }}"
   nodetide.autoscale.cluster_autoscaler:
@@ -58,6 +78,19 @@
     cluster_namespace: "{{ openstack_autoscaler_cluster_namespace or omit }}"
     name: "{{ openstack_autoscaler_name or __openstack_autoscaler_name }}"
     namespace: "{{ __openstack_autoscaler_namespace }}"
-    machine_deployments: "{{ openstack_autoscaler_node_groups if openstack_autoscaler_route.name == 'clusterapi' else [] }}"
+    machine_deployments: "{{ __openstack_autoscaler_groups if openstack_autoscaler_route.name == 'clusterapi' else [] }}"
   register: openstack_autoscaler_result
   when: openstack_autoscaler_route.name in ['magnum', 'clusterapi']
+
+- name: Ask the doctor what would still stop a scale-up
+  nodetide.autoscale.openstack_doctor_info: *examine
+  register: openstack_autoscaler_doctor
+  when: not ansible_check_mode
+
+- name: Report
+  ansible.builtin.include_role:
+    name: nodetide.autoscale.findings
+  vars:
+    findings_list: "{{ openstack_autoscaler_doctor.findings | rejectattr('severity', 'eq', 'info') }}"
+    findings_fail_on_error: "{{ openstack_autoscaler_fail_on_error }}"
+  when: not ansible_check_mode

@@ -193,7 +193,8 @@ def test_the_guides_tasks_run(tenant, kube, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     add_cluster_api(kube)
     add_machine_deployment(kube, "shop", "shop-md-0")
-    for task in (task for block in examples("docs/openstack.md") for task in block):
+    blocks = [*examples("docs/openstack.md"), *examples("docs/openstack-autoscaler.md")]
+    for task in (task for block in blocks for task in block):
         (module,) = task.keys() - {"name"}
         result = run_module(module.removeprefix("nodetide.autoscale."), **task[module] | {"cloud": "modern"})
         assert (result["failed"], result["changed"]) == (False, True), result

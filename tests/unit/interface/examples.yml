@@ -126,6 +126,7 @@ tests/integration/openstack/test_roles.py::test_cloud_in_a_box_in_check_mode_fro
   - docs/cloud-in-a-box.md: "cloud_in_a_box_network:"
 tests/integration/openstack/test_roles.py::test_the_guides_tasks_run:
   - docs/openstack.md: "- name:"
+  - docs/openstack-autoscaler.md: "- name:"
 tests/integration/sandbox/test_running.py::test_the_documented_example_works:
   - docs/sandbox.md: "<<'END'"
 tests/integration/savings/test_savings.py::test_the_documented_tasks:

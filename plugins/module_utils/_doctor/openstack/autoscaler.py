@@ -10,13 +10,15 @@ from pathlib import PurePosixPath
 from ..._autoscaler import cloud_config, flags
 from ..._autoscaler.installed import Installation, environment
 from ..._autoscaler.manifests import CLUSTER_ANNOTATION
+from ..._autoscaler.provider_clusterapi import discovery_rules
 from ..._autoscaler.routes import WITH_CLUSTER_API, magnum_route
 from ..._core.errors import InputError
 from ..._core.findings import Finding, FindingKind
 from ..._kube.client import Json, Kube
+from ..._kube.clusterapi import CLUSTER_NAME
 from ..._magnum.drivers import cluster_driver
 from ..._openstack.cloud import Cloud
-from ..common import NOT_CHECKED, script
+from ..common import NOT_CHECKED, script, some
 from ..kubectl import Kubectl, edit_note
 from .commands import Commands
 
@@ -33,6 +35,25 @@ CREDENTIALS = FindingKind(
 NO_MAXIMUM = FindingKind(
     "nodegroup_maximum_missing", "error", "No node group is one that the autoscaler would pick up."
 )
+RIVALS = FindingKind("autoscaler_rivals", "error", "Several autoscalers scale the same cluster.")
+NODE_LIMIT = FindingKind("autoscaler_node_limit", "warning", "The cluster's workers have reached `--max-nodes-total`.")
+
+_WHOLE_CLUSTER = {"namespace", "clusterName", CLUSTER_NAME}
+
+
+def check_rivals(subject: str, serving: Sequence[Installation], kubectl: Kubectl) -> Iterator[Finding]:
+    """Label selectors in their rules could give each its own MachineDeployments."""
+    whole = [one for one in serving if any(rule.keys() <= _WHOLE_CLUSTER for rule in discovery_rules(one))]
+    if len(whole) > 1:
+        cause = f"{some(found.subject for found in whole)} all scale it, and fight. The fix stops the last."
+        yield RIVALS.about(subject, cause + edit_note(whole[-1]), kubectl.on(whole[-1], "scale", "--replicas=0"))
+
+
+def check_node_limit(found: Installation, sizes: Sequence[Json], kubectl: Kubectl) -> Iterator[Finding]:
+    limit, workers = flags.last(found.flags, "max-nodes-total"), sum(group["size"] for group in sizes)
+    if limit.isdecimal() and 0 < int(limit) <= workers:
+        cause = f"It runs with --max-nodes-total={limit}, and the cluster has {workers} workers.{edit_note(found)}"
+        yield NODE_LIMIT.about(found.subject, cause, kubectl.set_flag(found, "max-nodes-total", []))
 
 
 def provider_of(found: Installation) -> str:
@@ -92,6 +113,13 @@ class AutoscalerChecks:
                 else:
                     fix = self.kubectl.set_flag(found, "node-group-auto-discovery", ["magnum:role=worker"])
                 yield NO_MAXIMUM.about(found.subject, cause, fix)
+
+    def of_another_cluster(self, found: Installation, cluster: Json, name: str) -> Finding:
+        cause = (
+            f"It runs in {name}, but its --cluster-name is that of {cluster['name']}, whose servers it does not find "
+            f"among its nodes, and so removes.{edit_note(found)}"
+        )
+        return WRONG_PROVIDER.about(found.subject, cause, self._stop(found))
 
     def credentials(self, found: Installation) -> Iterator[Finding]:
         path = flags.last(found.flags, "cloud-config")

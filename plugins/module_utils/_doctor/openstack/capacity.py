@@ -1,18 +1,23 @@
-"""Whether quotas and hosts leave room for the node groups to grow."""
+"""Whether quotas, addresses and hosts leave room for the node groups to grow."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from ..._core.findings import Finding, FindingKind
 from ..._nova.policies import RULE
 from ..._openstack.nova import ServerGroup
-from ..._openstack.service import Json
-from ..common import command
+from ..._openstack.quotas import OCTAVIA_QUOTAS, Quota
+from ..common import command, some
 from .commands import Commands, as_administrator
+from .demand import Growth, server_group_of, total
+from .examined import Examined
 
-QUOTA_FULL = FindingKind(
+NOVA_QUOTA_FULL = FindingKind(
     "nova_quota_full", "error", "A quota of servers, cores or memory is used up: no node can be added."
+)
+QUOTA_FULL = FindingKind(
+    "openstack_quota_full", "error", "Another quota, or a subnet's addresses, leave no room for one more node."
 )
 QUOTA_LOW = FindingKind(
     "openstack_quota_low", "warning", "A quota ends before the node groups' maximum, or allows no new cluster."
@@ -20,66 +25,119 @@ QUOTA_LOW = FindingKind(
 TOO_FEW_HOSTS = FindingKind(
     "policy_needs_more_hosts", "warning", "Hard anti-affinity leaves no host for a further server."
 )
+HOSTS_FULL = FindingKind("hosts_too_small", "warning", "The compute hosts lack room for a node group's maximum.")
+NO_FLAVOR = FindingKind("node_flavor_missing", "warning", "The project has no flavor of the name that a group uses.")
 
-# The quota's name: its limit and its use in Nova's reply, and what one node takes by its flavor.
-_QUOTAS = {
-    "instances": ("maxTotalInstances", "totalInstancesUsed", None),
-    "cores": ("maxTotalCores", "totalCoresUsed", "vcpus"),
-    "ram": ("maxTotalRAMSize", "totalRAMUsed", "ram"),
-}
+_OF_SERVERS = ("instances", "cores", "ram")
 
 
-def check_quotas(project: str, limits: Json, groups: Sequence[Json], flavors: Sequence[Json]) -> Iterator[Finding]:
-    def raised(quota: str, limit: int) -> str:
-        return as_administrator(command("openstack", "quota", "set", f"--{quota}", limit, project))
-
-    by_reference = {flavor[key]: flavor for flavor in flavors for key in ("name", "id")}
-    growing = [
-        (g["max_node_count"] - g["node_count"], by_reference.get(g["flavor_id"], {}))
-        for g in groups
-        if g["max_node_count"]
-    ]
-    for quota, (limit_key, used_key, size) in _QUOTAS.items():
-        limit, used = limits[limit_key], limits[used_key]
-        needed = used + sum(max(more, 0) * (flavor.get(size, 0) if size else 1) for more, flavor in growing)
-        if 0 <= limit <= used:
-            fix = raised(quota, max(needed, used * 2, 1))
-            yield QUOTA_FULL.about(f"Quota {quota}", f"The project uses {used} of {limit}.", fix)
-        elif 0 <= limit < needed:
-            cause = f"The project uses {used} of {limit}, and would need {needed} with each node group at its maximum."
-            yield QUOTA_LOW.about(f"Quota {quota}", cause, raised(quota, needed))
-
-    limit, used = limits["maxServerGroups"], limits["totalServerGroupsUsed"]
-    if 0 <= limit <= used:
-        cause = f"The project has {used} of {limit} server groups, and each new node group needs one."
-        yield QUOTA_LOW.about("Quota server-groups", cause, raised("server-groups", used + 10))
-    limit, largest = limits["maxServerGroupMembers"], max((group["max_node_count"] or 0 for group in groups), default=0)
-    if 0 <= limit < largest:
-        cause = f"A server group may have {limit} members, and a node group, which shares one, may grow to {largest}."
-        yield QUOTA_LOW.about("Quota server-group-members", cause, raised("server-group-members", largest))
+def raise_quota(project: str, name: str, limit: int) -> str:
+    if name == "clusters":
+        scope = ("--project-id", project, "--resource", "Cluster", "--hard-limit", limit)
+        return as_administrator(
+            " ||\n".join(command("openstack", "coe", "quotas", verb, *scope) for verb in ("update", "create"))
+        )
+    option, _, volume_type = name.partition("_")
+    service = ["loadbalancer"] if name in OCTAVIA_QUOTAS else []
+    typed = ["--volume-type", volume_type] if volume_type else []
+    return as_administrator(command("openstack", *service, "quota", "set", *typed, f"--{option}", limit, project))
 
 
-def check_cluster_quota(project: str, limit: int, used: int) -> Iterator[Finding]:
-    if used >= limit:
-        scope = ("--project-id", project, "--resource", "Cluster", "--hard-limit", used + 1)
-        update, create = (command("openstack", "coe", "quotas", verb, *scope) for verb in ("update", "create"))
-        fix = as_administrator(f"{update} ||\n{create}")
-        yield QUOTA_LOW.about("Quota clusters", f"The project has {used} of {limit} clusters.", fix)
+def check_quotas(project: str, quotas: Mapping[str, Quota], groups: Sequence[Growth]) -> Iterator[Finding]:
+    for name, quota in quotas.items():
+        if name in _OF_SERVERS and not groups and quota.lacks(1):
+            cause = f"The project uses {quota.used} of {quota.limit}."
+            yield NOVA_QUOTA_FULL.about(f"Quota {name}", cause, raise_quota(project, name, max(quota.used * 2, 1)))
+        elif shortage := _shortage(name, quota, groups):
+            kind, cause = shortage
+            fix = raise_quota(project, name, quota.used + total(groups)[name])
+            yield kind.about(f"Quota {name}", f"The project uses {cause}", fix)
+    for name, needed, cause in exceeded_limits(quotas, groups):
+        members = name == "server-group-members"
+        stuck = not members or any(quotas[name].limit <= one.servers < one.maximum for one in _grouped(groups))
+        yield (QUOTA_FULL if stuck else QUOTA_LOW).about(f"Quota {name}", cause, raise_quota(project, name, needed))
 
 
-def spread_strictly(server_groups: Sequence[ServerGroup], node_groups: Sequence[Json]) -> dict[str, tuple[int, int]]:
+def exceeded_limits(quotas: Mapping[str, Quota], groups: Sequence[Growth]) -> Iterator[tuple[str, int, str]]:
+    """The limits on one group or one volume, each with the value that is needed, and why."""
+    largest_volume = max((size for group in groups if group.more for size, _ in group.node.all_volumes), default=0)
+    largest_group = max((group.maximum for group in _grouped(groups)), default=0)
+    for name, needed, cause in (
+        (
+            "server-group-members",
+            largest_group,
+            "A server group may have {} members, and a node group, which shares one, may grow to {}.",
+        ),
+        ("per-volume-gigabytes", largest_volume, "A volume may have {} GB, and a new node needs one of {}."),
+    ):
+        if name in quotas and quotas[name].lacks(needed):
+            yield name, needed, cause.format(quotas[name].limit, needed)
+
+
+def check_addresses(subnet: str, addresses: Quota, groups: Sequence[Growth], show: str) -> Iterator[Finding]:
+    if shortage := _shortage("addresses", addresses, groups):
+        yield shortage[0].about(f"Addresses of the subnet {subnet}", f"Its ports use {shortage[1]}", show)
+
+
+def _shortage(name: str, quota: Quota, groups: Sequence[Growth]) -> tuple[FindingKind, str] | None:
+    use, needed = f"{quota.used} of {quota.limit}", total(groups)[name]
+    if blocked := [group for group in groups if group.more and quota.lacks(group.one_node()[name])]:
+        kind = NOVA_QUOTA_FULL if name in _OF_SERVERS else QUOTA_FULL
+        return kind, f"{use}, which leaves too little for a new node of {some(group.subject for group in blocked)}."
+    if quota.lacks(needed):
+        return QUOTA_LOW, f"{use}, and would need {quota.used + needed} with each node group at its maximum."
+    return None
+
+
+def _grouped(groups: Sequence[Growth]) -> list[Growth]:
+    return [group for group in groups if group.node.in_server_group]
+
+
+def check_room_for_new(project: str, name: str, quota: Quota) -> Iterator[Finding]:
+    """For the quotas that only a new cluster or node group takes from."""
+    if quota.lacks(1):
+        what = "clusters" if name == "clusters" else "server groups, and each new node group needs one"
+        fix = raise_quota(project, name, quota.used + (1 if name == "clusters" else 10))
+        yield QUOTA_LOW.about(f"Quota {name}", f"The project has {quota.used} of {quota.limit} {what}.", fix)
+
+
+def check_flavors(groups: Sequence[Growth], commands: Commands) -> Iterator[Finding]:
+    for group in groups:
+        if group.node.flavor["name"] and "vcpus" not in group.node.flavor:
+            cause = f"Its nodes have the flavor {group.node.flavor['name']}, which Nova does not offer this project."
+            yield NO_FLAVOR.about(group.subject, cause, commands.openstack("flavor", "list"))
+
+
+def check_room_on_hosts(group: Growth, room: int | None, commands: Commands) -> Iterator[Finding]:
+    if room is not None and room < group.more:
+        cause = (
+            f"It may need {group.more} more servers of the flavor {group.node.flavor['name']}, and the hosts have room "
+            f'for {room}. The next fails with "No valid host was found".'
+        )
+        yield HOSTS_FULL.about(group.subject, cause, commands.openstack("hypervisor", "list", "--long"))
+
+
+def server_groups_of(cluster: Examined, server_groups: Sequence[ServerGroup]) -> list[ServerGroup]:
+    """Magnum's drivers start a server group's name with the cluster's stack_id, or Heat with its name."""
+    named = set(map(server_group_of, cluster.machine_groups)) | cluster.aliases
+    starts = tuple(f"{alias}-" for alias in cluster.aliases)
+    return [group for group in server_groups if {group.id, group.name} & named or group.name.startswith(starts)]
+
+
+def spread_strictly(server_groups: Sequence[ServerGroup], clusters: Sequence[Examined]) -> dict[str, tuple[int, int]]:
     """Each group under hard anti-affinity: the size that it must be able to reach, and its servers for each host."""
     found = {
         f"Server group {group.name}": (max(len(group.members) + 1, 2), group.rules.get(RULE, 1))
         for group in server_groups
         if group.policy == "anti-affinity"
     }
-    for group in node_groups:
-        if "anti-affinity" in group["labels"].get("server_group_policies", "").split(","):
-            found[f"Node group {group['cluster_name']}/{group['name']}"] = (
-                group["max_node_count"] or group["node_count"],
-                1,
-            )
+    for cluster in clusters:
+        for group in cluster.nodegroups:
+            if "anti-affinity" in group["labels"].get("server_group_policies", "").split(","):
+                found[f"Node group {cluster.name}/{group['name']}"] = (
+                    group["max_node_count"] or group["node_count"],
+                    1,
+                )
     return found
 
 

@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ..._core.findings import Finding, FindingKind
-from ..._magnum.drivers import cluster_driver
+from ..._magnum.drivers import cluster_driver, labels_in_force
 from ..._magnum.failures import API_VERSION, failed, group_shape_refused, reason, soft_policy_refused
 from ..._magnum.labels import AUTOSCALING, autoscaling_enabled
+from ..._openstack.delegation import CURE
 from ..._openstack.nova import SOFT_POLICIES, dotted
 from ..._openstack.service import Json
 from ..common import command, script
@@ -19,6 +20,9 @@ MAGNUM_MISSING = FindingKind("magnum_missing", "info", "The cloud has no Magnum,
 MAGNUM_DRIVERS = FindingKind("magnum_drivers", "info", "Magnum's drivers, as far as its templates and clusters tell.")
 NOVA_CLIENT = FindingKind("magnum_nova_api_version", "error", "A cluster failed on Magnum's [nova_client] api_version.")
 SOFT_POLICY = FindingKind("cluster_soft_policy_refused", "error", "A cluster failed on an old Nova or a legacy entry.")
+NO_TRUST = FindingKind(
+    "magnum_trust_refused", "error", "A cluster failed since Keystone did not let Magnum act for its creator."
+)
 CLUSTER_FAILED = FindingKind(
     "magnum_cluster_failed", "error", "A Magnum cluster or node group has failed, with this reason."
 )
@@ -42,19 +46,34 @@ def check_cluster(
         record = cluster | {"faults": {group["name"]: group["status_reason"] for group in broken}}
         state = f"It is {cluster['status']}" + "".join(f", {group['name']} is {group['status']}" for group in broken)
         seen = f"{state}: {reason(record)}."
-        yield _failure(record, seen, compute, commands) or CLUSTER_FAILED.about(subject, seen, show)
+        known = _trust_failure(cluster, seen, commands) or _failure(record, seen, compute, commands)
+        yield known or CLUSTER_FAILED.about(subject, seen, show)
         return
     if cluster.get("health_status") == "UNHEALTHY":
         signs = ", ".join(f"{part}: {state}" for part, state in (cluster.get("health_status_reason") or {}).items())
         yield UNHEALTHY.about(subject, f"Magnum reports it as UNHEALTHY ({signs}).", show)
     for group in groups:
         most, about = group["max_node_count"], f"Node group {cluster['name']}/{group['name']}"
-        if most and cluster_driver(cluster) == "cluster-api" and not autoscaling_enabled(cluster["labels"]):
+        if most and cluster_driver(cluster) == "cluster-api" and not autoscaling_enabled(labels_in_force(cluster)):
             cause = f"It has a maximum of {most}, but the cluster was created without the label {AUTOSCALING}=true."
             yield BOUNDS_IGNORED.about(about, f"{cause} Labels cannot be changed: create a new cluster with it.", show)
         elif most and group["min_node_count"] < most <= group["node_count"]:
             cause = f"It has {group['node_count']} nodes of at most {most}."
             yield AT_MAXIMUM.about(about, cause, commands.set_maximum(group, most + 1))
+
+
+def _trust_failure(cluster: Json, seen: str, commands: Commands) -> Finding | None:
+    signs = ("Failed to create trust", "managing additional application credentials", "token issued via delegation")
+    if cluster["status"] != "CREATE_FAILED" or not any(sign in seen for sign in signs):
+        return None
+    cause = (
+        f"{seen} Most often it was created with an application credential or a trust. A restricted application "
+        "credential can pass on no rights, and a new Keystone makes a trust for no application credential at all. "
+        f"{CURE} If it was a password, the section [trust] of magnum.conf is wrong, or names a role that the user "
+        "lacks. The fix deletes the failed cluster, which Magnum cannot retry."
+    )
+    removal = commands.openstack("coe", "cluster", "delete", cluster["uuid"])
+    return NO_TRUST.about(f"Cluster {cluster['name']}", cause, removal)
 
 
 def _failure(cluster: Json, seen: str, compute: Compute | None, commands: Commands) -> Finding | None:

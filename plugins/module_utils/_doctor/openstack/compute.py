@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ..._core.findings import Finding, FindingKind
 from ..._nova.policies import usable_policies
-from ..._openstack.nova import SOFT_POLICIES, Version, dotted
+from ..._openstack.cloud import Cloud
+from ..._openstack.nova import SOFT_POLICIES, Nova, Version, dotted
 from ..common import command, script
 from .commands import Commands, as_administrator
 
-SERVICE_MISSING = FindingKind("service_missing", "error", "The catalog lacks Nova, Glance or Neutron in this region.")
+SERVICE_MISSING = FindingKind(
+    "service_missing", "error", "The catalog lacks a service that the cluster needs in this region."
+)
 LEGACY_ENDPOINT = FindingKind("compute_endpoint_legacy", "error", "The catalog leads to Nova's legacy /v2 API.")
 MICROVERSIONS = FindingKind("nova_microversions", "info", "Nova's microversions, and the policies that they allow.")
 NO_SOFT_POLICIES = FindingKind(
@@ -22,6 +25,8 @@ CAPO_RELEASES = FindingKind("capo_releases", "info", "The releases of Cluster AP
 CAPO_UNSUPPORTED = FindingKind(
     "capo_unsupported", "warning", "No release of Cluster API's OpenStack provider works here."
 )
+
+CORE_SERVICES = {"compute": "Nova", "image": "Glance", "network": "Neutron"}
 
 # Releases, the microversion that they send, and whether they first ask the catalog's URL for its range.
 _CAPO = (("0.5 to 0.7", (2, 53), False), ("0.8 to 0.11", (2, 60), False), ("0.12 and newer", (2, 38), True))
@@ -47,6 +52,17 @@ class Compute:
 
     def url_to_register(self, legacy_url: str) -> str:
         return _LEGACY.sub("/v2.1", legacy_url) + ("" if self.newest >= _NO_PROJECT_IN_URL else "/%(project_id)s")
+
+
+def read_compute(cloud: Cloud, nova: Nova) -> Compute:
+    legacy = [(endpoint_id, url) for endpoint_id, url in cloud.catalog_entries("compute") if is_legacy(url)]
+    return Compute(cloud.catalog_url("compute") or nova.url, nova.url, nova.oldest, nova.newest, legacy)
+
+
+def check_services(cloud: Cloud, titles: Mapping[str, str], commands: Commands) -> Iterator[Finding]:
+    for kind, title in titles.items():
+        if not cloud.endpoint(kind):
+            yield SERVICE_MISSING.about(title, cloud.why_missing(title, kind), commands.openstack("catalog", "list"))
 
 
 def capo_releases(newest: Version, legacy: bool) -> list[str]:

@@ -1,0 +1,66 @@
+"""One cluster as Magnum and Cluster API see it. Either may know nothing of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ..._kube.clusterapi import GROUP, ManagedCluster, group_name
+from ..._openstack.service import Json
+
+
+@dataclass(frozen=True)
+class MachineGroup:
+    """A MachineDeployment with what belongs to it. `template` is None where it does not exist."""
+
+    deployment: Json
+    template: Json | None
+    machines: list[Json]
+
+    @property
+    def name(self) -> str:
+        return str(self.deployment["metadata"]["name"])
+
+    @property
+    def subject(self) -> str:
+        return f"MachineDeployment {self.deployment['metadata']['namespace']}/{self.name}"
+
+    @property
+    def replicas(self) -> int:
+        return int(self.deployment["spec"].get("replicas") or 0)
+
+    def owns(self, machine: Json) -> bool:
+        return bool(machine["metadata"].get("labels", {}).get(f"{GROUP}/deployment-name") == self.name)
+
+
+@dataclass
+class Examined:
+    name: str
+    magnum: Json | None = None
+    nodegroups: list[Json] = field(default_factory=list)
+    managed: ManagedCluster | None = None
+    machine_groups: list[MachineGroup] = field(default_factory=list)
+
+    @property
+    def subject(self) -> str:
+        return f"Cluster {self.name}"
+
+    @property
+    def aliases(self) -> set[str]:
+        """Magnum's drivers name what they make by the cluster's ID or its stack_id."""
+        return {self.name, *(self.magnum[key] for key in ("uuid", "stack_id") if self.magnum and self.magnum[key])}
+
+    def machine_group(self, nodegroup: Json) -> MachineGroup | None:
+        """magnum-capi-helm puts hyphens in place of a name's dots."""
+        names = (nodegroup["name"], nodegroup["name"].replace(".", "-"))
+        return next((group for group in self.machine_groups if group_name(group.deployment) in names), None)
+
+    def counted_nodegroups(self) -> list[Json]:
+        """The autoscaler of a Cluster API driver changes replicas, and Magnum's node_count does not follow."""
+        pairs = ((nodegroup, self.machine_group(nodegroup)) for nodegroup in self.nodegroups)
+        return [nodegroup | ({"node_count": group.replicas} if group else {}) for nodegroup, group in pairs]
+
+    def sizes(self) -> list[Json]:
+        if self.magnum:
+            workers = [group for group in self.counted_nodegroups() if group["role"] != "master"]
+            return [{"name": group["name"], "size": group["node_count"]} for group in workers]
+        return [{"name": group.name, "size": group.replicas} for group in self.machine_groups]

@@ -1,0 +1,234 @@
+"""Follows a scale-up through Kubernetes: from the autoscaler, wherever it runs, to the Machines."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TypeVar
+
+from ..._autoscaler import flags, rbac, versions
+from ..._autoscaler.installed import Installation, find_installations
+from ..._autoscaler.provider_clusterapi import discovery_rules, management_rules, serves
+from ..._core.errors import InputError, ServiceError
+from ..._kube import clusterapi
+from ..._kube.apply import collection_path
+from ..._kube.client import Json
+from ..._kube.clusterapi import ManagedCluster
+from ..._kube.connection import configure
+from ..._magnum.drivers import cluster_driver, labels_in_force
+from ..._magnum.labels import autoscaling_enabled
+from ..._magnum.references import find_one
+from ..common import Examination
+from ..workload import Remote, examine_rights, examine_workload
+from . import driver_autoscaler
+from .autoscaler import AutoscalerChecks, check_node_limit, check_rivals, provider_of
+from .deployments import check_deployments
+from .examined import Examined, MachineGroup
+from .machines import check_machines
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class MagnumView:
+    why_missing: str
+    clusters: list[Json] | None  # all within reach, or None where they could not be read
+    drivers: Sequence[str]
+    nodegroups: Callable[[Json], list[Json] | None]
+
+
+@dataclass
+class ScaleUp:
+    """`asked` is the one cluster to judge, or None for all."""
+
+    exam: Examination
+    checks: AutoscalerChecks
+    magnum: MagnumView
+    asked: Examined | None
+    installations: list[Installation] = field(default_factory=list)  # those that were judged
+    _managed: list[ManagedCluster] = field(default_factory=list)
+
+    def examine(self, clusters: Sequence[Examined], namespace: str) -> None:
+        """Adds to each of `clusters` what Cluster API knows of it."""
+        self.installations = find_installations(self.checks.kube)
+        self._read("Cluster API", partial(self._find_managed, clusters, namespace))
+        self.installations = list(filter(self._concerns_us, self.installations))
+        others = [Examined(one.name, managed=one) for one in self._managed if not (self.asked or one.made_by_magnum)]
+
+        running = [found for found in self.installations if found.replicas]
+        for found in running:
+            self._read(found.subject, partial(self._examine_autoscaler, found))
+        # One that is stopped matters only if it could work, and no other does.
+        usable = ("clusterapi", "magnum") if "heat" in self.magnum.drivers else ("clusterapi",)
+        for found in () if running else self.installations:
+            if provider_of(found) in usable:
+                examine_workload(self.exam, self.checks.kube, self.checks.kubectl, found)
+
+        for cluster in (*clusters, *others):
+            if cluster.managed:
+                self._read(f"Machines of {cluster.name}", partial(self._examine_machines, cluster, cluster.managed))
+                self._examine_coverage(cluster, cluster.managed)
+            elif cluster.magnum and _driver_deploys_one(cluster.magnum):
+                self._read(f"Autoscaler of {cluster.name}", partial(self._examine_from_outside, cluster.magnum))
+        if self.asked:
+            for found in self.installations:
+                self.exam.add(check_node_limit(found, self.asked.sizes(), self.checks.kubectl))
+
+    def _read(self, subject: str, read: Callable[[], Value]) -> Value | None:
+        return self.exam.attempt(subject, self.checks.kubectl.who_am_i, read)
+
+    def _find_managed(self, clusters: Sequence[Examined], namespace: str) -> None:
+        kube = self.checks.kube
+        if self.asked is None:
+            self._managed = clusterapi.managed_clusters(kube)
+        elif name := _managed_name(self.asked):
+            self._managed = list(filter(None, [clusterapi.find_managed_cluster(kube, name, namespace)]))
+        for cluster in clusters:
+            cluster.managed = next((one for one in self._managed if one.name == _managed_name(cluster)), None)
+
+    def _concerns_us(self, found: Installation) -> bool:
+        """A management cluster holds the autoscalers of many clusters, and may have one of its own."""
+        asked = self.asked
+        if asked is None:
+            return True
+        if provider_of(found) == "clusterapi":
+            if asked.managed:
+                return serves(found, asked.managed)
+            named = {rule.get("clusterName") for rule in discovery_rules(found)}
+            return _managed_name(asked) in named or (None in named and not asked.magnum)
+        if asked.managed and asked.managed.remote:
+            return False
+        if asked.magnum and self._leads_to(asked.magnum):
+            return True
+        given = flags.last(found.flags, "cluster-name")
+        others = (cluster for cluster in self.magnum.clusters or () if cluster is not asked.magnum)
+        return not any(given in (cluster["name"], cluster["uuid"]) for cluster in others)
+
+    def _leads_to(self, cluster: Json) -> bool:
+        """Whether the kubeconfig is that cluster's own."""
+        if configure(self.checks.kubectl.options).host.rstrip("/") == cluster["api_address"]:
+            return True
+        return cluster["stack_id"] in clusterapi.cluster_names_of_nodes(self.checks.kube)
+
+    def _examine_autoscaler(self, found: Installation) -> None:
+        checks, remote = self.checks, None
+        if provider_of(found) == "clusterapi":
+            remote = self._remote(found)
+            if "cloud-config" not in found.flags:  # with that, it manages by another login than its service account
+                scopes = {rule.get("namespace", ""): management_rules() for rule in discovery_rules(found)}
+                if remote is None or flags.enabled(found.flags, "clusterapi-cloud-config-authoritative"):
+                    examine_rights(self.exam, checks.kube, checks.kubectl, found, scopes, "machine-rights")
+        elif provider_of(found) != "magnum":
+            self.exam.add(checks.other_provider(found))
+        elif self.magnum.why_missing:  # all else that is wrong with it is beside the point
+            self.exam.add([checks.without_magnum(found, self.magnum.why_missing)])
+            return
+        else:
+            self.exam.add(checks.credentials(found))
+            if self.magnum.clusters is not None:
+                cluster = find_one(self.magnum.clusters, flags.last(found.flags, "cluster-name"), "cluster")
+                self.exam.add(
+                    checks.against_cluster(found, cluster, self.magnum.nodegroups(cluster) if cluster else [])
+                )
+                if self.asked and self.asked.magnum and cluster and cluster is not self.asked.magnum:
+                    self.exam.add([checks.of_another_cluster(found, cluster, self.asked.name)])
+        examine_workload(self.exam, checks.kube, checks.kubectl, found, remote)
+
+    def _remote(self, found: Installation) -> Remote | None:
+        """None for an autoscaler that scales the cluster that it runs in."""
+        if not flags.last(found.flags, "kubeconfig"):
+            return None
+        served = [cluster for cluster in self._managed if serves(found, cluster)]
+        if len(served) != 1:
+            return Remote(None, None, self.checks.kubectl, "Its flags do not lead to one cluster of Cluster API.")
+        return self._reach(served[0])
+
+    def _reach(self, cluster: ManagedCluster) -> Remote:
+        kube, kubectl = (
+            self.checks.kube,
+            self.checks.kubectl.through_secret(cluster.namespace, cluster.kubeconfig_secret),
+        )
+        minor = versions.minor_of(clusterapi.declared_version(kube, cluster))
+        if self.asked is None:  # each of many clusters could take seconds not to answer
+            return Remote(minor, None, kubectl, "Give cluster_name to have it read.")
+        try:
+            workload = clusterapi.workload_kube(kube, cluster)
+            answered = versions.cluster_minor(workload)
+        except (InputError, ServiceError) as error:
+            return Remote(minor, None, kubectl, str(error))
+        return Remote(minor or answered, workload, kubectl)
+
+    def _examine_machines(self, cluster: Examined, managed: ManagedCluster) -> None:
+        kube, kubectl, commands = self.checks.kube, self.checks.kubectl, self.checks.commands
+
+        def server_of(machine: Json) -> Json:
+            reference = machine["spec"].get("infrastructureRef")
+            return (reference and clusterapi.referenced(kube, managed.namespace, reference)) or {}
+
+        def template_of(deployment: Json) -> list[Json | None]:
+            return [clusterapi.machine_template(kube, deployment)]
+
+        machines = self._read(f"Machines of {cluster.name}", partial(clusterapi.machines_of, kube, managed))
+        for deployment in managed.machine_deployments:
+            if "deletionTimestamp" not in deployment["metadata"]:
+                read = self._read(f"Machine templates of {cluster.name}", partial(template_of, deployment))
+                group = MachineGroup(deployment, read[0] if read else {}, [])
+                cluster.machine_groups.append(replace(group, machines=list(filter(group.owns, machines or ()))))
+        if cluster.machine_groups:
+            document = self._read(cluster.subject, partial(clusterapi.cluster_object, kube, managed))
+            self.exam.add(check_deployments(cluster, document or {}, kubectl, commands))
+        for group in cluster.machine_groups if machines is not None else ():
+            self.exam.add(check_machines(group, server_of, time.time(), kubectl, commands))
+
+    def _examine_coverage(self, cluster: Examined, managed: ManagedCluster) -> None:
+        """Whether exactly one autoscaler scales the cluster."""
+        serving = [found for found in self.installations if serves(found, managed)]
+        self.exam.add(
+            check_rivals(cluster.subject, [found for found in serving if found.replicas], self.checks.kubectl)
+        )
+        if not serving and self.asked and managed.remote:
+            serving = self._read(f"Deployments of {cluster.name}", partial(self._examine_inside, managed)) or []
+        if not serving and cluster.magnum and _driver_deploys_one(cluster.magnum):
+            self.exam.add([driver_autoscaler.not_deployed(cluster.magnum, self.checks.kubectl)])
+
+    def _examine_inside(self, managed: ManagedCluster) -> list[Installation]:
+        """An autoscaler can also run in the cluster that it scales, with a kubeconfig for the management cluster."""
+        remote = self._reach(managed)
+        if remote.kube is None:
+            return []
+        inside = [found for found in find_installations(remote.kube) if serves(found, managed)]
+        for found in inside:
+            examine_workload(self.exam, remote.kube, remote.kubectl, found)
+        self.installations += inside
+        return inside
+
+    def _examine_from_outside(self, cluster: Json) -> None:
+        """The kubeconfig does not lead to a management cluster that has it."""
+        checks, inside = self.checks, self._leads_to(cluster)
+        if cluster_driver(cluster) == "heat":
+            if inside and not self.installations:
+                self.exam.add([driver_autoscaler.not_deployed(cluster, checks.kubectl)])
+            return
+        self.exam.add([driver_autoscaler.unseen(cluster, checks.commands)])
+        if inside:
+            status = (
+                checks.kube.get(f"{collection_path('ConfigMap', 'kube-system')}/{rbac.status_config_map({})}") or {}
+            )
+            self.exam.add(
+                driver_autoscaler.check_from_inside(cluster, status, time.time(), checks.kubectl, checks.commands)
+            )
+
+
+def _managed_name(cluster: Examined) -> str:
+    """Its name in Cluster API, or empty for a cluster that cannot be there."""
+    if cluster.magnum is None:
+        return cluster.name
+    return "" if cluster_driver(cluster.magnum) in (None, "heat") else str(cluster.magnum["stack_id"])
+
+
+def _driver_deploys_one(cluster: Json) -> bool:
+    """magnum-cluster-api does so at the end of the cluster's creation."""
+    up = not cluster["status"].startswith(("CREATE", "DELETE")) or cluster["status"] == "CREATE_COMPLETE"
+    return up and autoscaling_enabled(labels_in_force(cluster))
