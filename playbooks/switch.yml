@@ -15,6 +15,8 @@
     spot_switch_pause: "{{ pause | default('') }}"
     spot_switch_drain_timeout: "{{ drain_timeout | default('') }}"
     spot_switch_ready_timeout: "{{ ready_timeout | default('') }}"
+    spot_switch_max_draining: "{{ max_draining | default('') }}"
+    spot_switch_allow_unknown_fit: "{{ allow_unknown_fit | default('') }}"
     spot_switch_on_demand_prices: "{{ on_demand_prices | default({}) }}"
     spot_switch_state_namespace: "{{ state_namespace | default('') }}"
     spot_switch_record_savings: "{{ record_savings | default('') }}"

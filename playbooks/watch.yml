@@ -24,6 +24,8 @@
             pause: "{{ pause | default(omit) }}"
             drain_timeout: "{{ drain_timeout | default(omit) }}"
             ready_timeout: "{{ ready_timeout | default(omit) }}"
+            max_draining: "{{ max_draining | default(omit) }}"
+            allow_unknown_fit: "{{ allow_unknown_fit | default(omit) }}"
             on_demand_prices: "{{ on_demand_prices | default(omit, true) }}"
             state_namespace: "{{ state_namespace | default(omit) }}"
             record_savings: "{{ record_savings | default(omit) }}"

@@ -13,6 +13,18 @@ options:
         C(k8s.io/cluster-autoscaler/NAME).
     type: str
     required: true
+  max_draining:
+    description:
+      - Nodes of the whole cluster that are drained at once. A number, a percentage such as V(25%), or V(all).
+      - Nodes with an interruption notice neither count nor wait.
+    type: raw
+    default: 10
+  allow_unknown_fit:
+    description:
+      - Whether to evict a pod of which it is unknown that it would run again, as with another scheduler.
+      - Otherwise its node stays. The annotation C(nodetide/allow-unknown-fit=true) allows it for one pod.
+    type: raw
+    default: false
   state_namespace:
     description:
       - Namespace of the Lease that keeps two runs apart, and of the savings ledger.
@@ -22,7 +34,7 @@ options:
   record_savings:
     description:
       - Whether to keep the ledger that M(nodetide.autoscale.spot_savings_info) reads. That counts as no change.
-      - Without it, a run that has nothing to do does not contact Kubernetes.
+      - Without it, a run that has nothing to do contacts Kubernetes only after a shortage or an interruption.
     type: raw
     default: true
   progress_file:
@@ -52,7 +64,9 @@ options:
     type: raw
     default: 0
   drain_timeout:
-    description: Seconds that a node's pods get to leave. After that the node is uncordoned and stays.
+    description:
+      - Seconds that a node's pods get to leave. After that the node is uncordoned and stays.
+      - A longer grace period, and a pod's wait for the one before it to run again, do not count.
     type: raw
     default: 300
   ready_timeout:

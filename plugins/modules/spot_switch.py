@@ -112,6 +112,12 @@ groups:
     to_replace:
       description: The number of nodes that are still to be replaced.
       type: int
+    staying:
+      description:
+        - The nodes that should be replaced and cannot be, with C(instance_id), C(node), C(reason) and C(message).
+        - Check mode and O(recommend_only) look at every node. A real run names those that it came to.
+      type: list
+      elements: dict
     terminated:
       description: The instances that this run terminated.
       type: list

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from tests.chaos.not_yet import NOT_YET
 from tests.chaos.pods import nodes_needed
 
 NO_SCALE_DOWN = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
@@ -86,8 +85,6 @@ class Autoscaler:
         wanted = group.wanted + more
         if size == group.desired:
             wanted = group.wanted  # a stated limit: a write of the size that the group has leaves no trace
-        elif "rule 4 after a write from the autoscaler's cache" in NOT_YET:
-            wanted = min(wanted, group.wanted + max(0, size - group.desired))
         self.world.faults["writes from a stale cache"] += record.size != group.desired
         group.asked += more
         self._write(group, record, size, wanted)

@@ -6,7 +6,6 @@ from tests.chaos import aws_replies
 from tests.chaos.aws_replies import CONFIGURATION, TEMPLATE, date
 from tests.chaos.catalogue import LARGE, ON_DEMAND_PRICE, TYPES, ZONES
 from tests.chaos.clock import START
-from tests.chaos.not_yet import NOT_YET
 
 LONGEST_LAG = 5
 
@@ -20,6 +19,7 @@ class RefusedError(Exception):
 class Cloud:
     def __init__(self, world):
         self.world, self._views, self._revision = world, [], None
+        self._launched = {}  # the replies of LaunchInstances, by client token
 
     def publish(self):
         """Keeps what a read would show now, for stale reads to show later."""
@@ -92,7 +92,7 @@ class Cloud:
         world.require(not process.check_mode, f"rule 7: {action} in check mode")
         before = {each for group in world.groups.values() for each in group.at_mercy()}
         try:
-            self._write(service, action, request)
+            reply = self._write(service, action, request)
         finally:
             world.revision += 1
             world.judge.watch()
@@ -103,6 +103,7 @@ class Cloud:
                 if each not in before:
                     each.exposed_by = process
                     world.require(not each.pods, f"rule 1: {action} lets AWS remove {each.id} undrained")
+        return reply
 
     def _write(self, service, action, request):
         world = self.world
@@ -116,6 +117,7 @@ class Cloud:
                     if len(tag.get("Value", "")) > 256:
                         raise RefusedError("The tag's value is too long")
                     world.tell(f"    state of {tag['ResourceId']}: {tag.get('Value')}")
+                    _note_takeover(world, world.groups[tag["ResourceId"]], tag.get("Value", ""))
                     _retag(world.groups[tag["ResourceId"]].tags, tag)
             case _, "CreateLaunchTemplate":
                 if request["LaunchTemplateName"] in world.templates:
@@ -134,12 +136,17 @@ class Cloud:
                     self._set_policy(group, request["MixedInstancesPolicy"])
                 if request.keys() & {"DesiredCapacity", "MaxSize"}:
                     self._resize(group, request)
+            case _, "LaunchInstances":
+                token = request["ClientToken"]
+                self._launched[token] = self._launched.get(token) or self._launch_in_zone(group, request)
+                return self._launched[token]
             case _, "SetDesiredCapacity":
                 self._resize(group, request)
             case _, "TerminateInstanceInAutoScalingGroup":
                 self._terminate(world.instances[request["InstanceId"]], request["ShouldDecrementDesiredCapacity"])
             case _:
                 raise NotImplementedError(action)
+        return None
 
     def _protect(self, instances, request):
         if any(each.state != "InService" for each in instances):
@@ -182,6 +189,22 @@ class Cloud:
         world.require(process.read_at[group.name] >= group.resized_at, "rule 4: a remembered size was written back")
         world.require(group.desired >= group.wanted, "rule 4: a resize took capacity that is the autoscaler's")
 
+    def _launch_in_zone(self, group, request):
+        world, process, more = self.world, self.world.clock.process, request["RequestedCapacity"]
+        spot = group.percent == 0
+        if group.percent not in (None, 0, 100) or (spot and group.base) or group.desired + more > group.maximum:
+            raise RefusedError("The group's policy or maximum size does not allow that")
+        world.require(world.lease_holder is process, f"the Lease: {process} resized {group.name} without it")
+        world.faults["launches in a zone"] += 1
+        before, (zone,) = group.capacity, request["AvailabilityZones"]
+        while group.capacity - before < more and (world.has_spot if spot else world.on_demand_available):
+            world.launch(group, zone, "a user request launched an instance.", spot=spot)
+        if launched := min(more, group.capacity - before):
+            group.request(group.desired + launched, "a user request launched instances", world.now)
+            group.left_by_product = (group.desired, group.wanted)
+        errors = [{"ErrorCode": "InsufficientInstanceCapacity", "ErrorMessage": "There is no capacity."}]
+        return {"Instances": [{"AvailabilityZone": zone}] * bool(launched), "Errors": errors * (launched < more)}
+
     def _terminate(self, victim, decrement):
         world, group = self.world, victim.group
         if victim.state == "Terminating":
@@ -208,8 +231,6 @@ class Cloud:
 
 def _is_listed(instance, now):
     """EC2 forgets an instance an hour after its end, even one that its group still counts."""
-    if instance.lingers and "EC2 forgets a dead instance that its group still counts" in NOT_YET:
-        return True
     return now - (instance.ended or now) < 3600
 
 
@@ -219,6 +240,13 @@ def _receipt_is_wiped(world, group):
     if "add" in state and group.maximum not in (int(state["top"]), int(state["top"]) - int(state["add"])):
         return True
     return "end" in state and world.instances[state["end"]].reclaimed
+
+
+def _note_takeover(world, group, state):
+    """A stated limit: the product may leave a surge to the autoscaler once pods run on every node."""
+    dropped = "extra=" in str(group.tags) and "extra=" not in state and group.desired > group.wanted
+    in_use = all(each.pods for each in group.live if each.schedulable)
+    group.note_doubt("pods took the successor", dropped and in_use and group in world.autoscaler.records)
 
 
 def _retag(tags, tag):

@@ -2,7 +2,6 @@
 
 from tests.chaos import others
 from tests.chaos.catalogue import LARGE, XLARGE, XXLARGE, Resources
-from tests.chaos.not_yet import NOT_YET
 from tests.chaos.pods import EXPENDABLE_BELOW
 
 HALF_A_NODE, TOO_LARGE = Resources(900, 1024), Resources(64000, 1024)
@@ -28,8 +27,6 @@ def add_group(scenario, name, nodes, weighted, *, autoscaled=False):
     unit = weighted[0].size if weighted else 1
     percent = dice.choice([100, 100, 0, 25, 50] if weighted else [None, None, None, 100, 100, 0, 0, 25, 50])
     size, base = nodes * unit, 0 if percent is None else dice.choice([0, 0, 0, 1, 2]) * unit
-    if len(weighted) > 1 and "seeds with unequal weights and an on-demand base or share" in NOT_YET:
-        base, percent = 0, 100 * (percent == 100)
     group = scenario.add_group(
         name, size=size, zones=dice.randint(1, 3), minimum=dice.choice([0, size]),
         room=dice.choice([0, 3, 3, 5] if autoscaled else [0, 3]) * unit, percent=percent, base=base,

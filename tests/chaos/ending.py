@@ -24,15 +24,21 @@ def check(group, status):
     )
     percent = 100 if group.percent is None else group.percent
     spare = group.capacity - group.wanted
+    light = [each for each in group.live if each.weight <= spare]
+    # The only nodes that are light enough to spare may be the owner's on-demand share. Protection keeps those.
+    share_only = bool(wish and light) and all(
+        not each.spot and each.weight > group.surplus(spot=False) for each in light
+    )
+    kept = stranded or (share_only and percent != 100)
     expected = {
         "status": (status, "settled" if wish else "blocked" if stranded else "skipped"),
         "percentage": (percent, {"auto": group.share, "on-demand": 100, None: percent}[wish]),
         "desired capacity": (group.desired, group.wanted),
         "missing capacity": (max(0, -spare), 0),
-        "spare instances": ([each.id for each in group.live if each.weight <= spare and not stranded], []),
+        "spare instances": ([each.id for each in light if not kept], []),
         "maximum": (group.maximum, group.owners_maximum),
         "suspended": (group.suspended, group.owners_suspended),
-        "marked": (marked + ([] if stranded else protected), []),
+        "marked": (marked + ([] if kept else protected), []),
     }
     if wish:
         beyond = group.surplus(spot=False)

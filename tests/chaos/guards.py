@@ -13,7 +13,9 @@ import pytest
 ROOT = Path(__file__).parents[2]
 PLANNER = "tests/unit/spot/test_planner_properties.py::test_it_breaks_no_rule_and_converges"
 ROUND_TRIP = "tests/unit/spot/test_planner_properties.py::test_a_round_trip_leaves_the_zones_even"
-SUCCESSORS = "tests/integration/spot/test_successors.py"
+SHORTAGE, NEIGHBOURS, PODS = (
+    f"tests/integration/spot/test_{name}.py" for name in ("waiting_pods", "neighbours", "pods")
+)
 PREDICAMENTS = "tests/unit/chaos/test_predicaments.py"
 FAULTS = "tests/unit/chaos/test_faults.py"
 
@@ -44,11 +46,12 @@ class Removal:
 PLAN, FALLBACK, CANDIDATES = "_spot/replace/planner.py", "_spot/replace/fallback.py", "_spot/replace/candidates.py"
 POLICY, PROTECTION, SURGE = (f"_spot/capacity/{name}.py" for name in ("mixed_policy", "protection", "surge"))
 APPLY, ENGINE, WRITES = (f"_spot/run/{name}.py" for name in ("apply", "engine", "recent_writes"))
+DRAIN, SUCCESSOR, WAITING = (f"_spot/replace/{name}.py" for name in ("drain", "successors", "waiting_pods"))
 
 # fmt: off
 REMOVALS = [Removal(*row) for row in (
     ("instances are protected before the percentage moves", POLICY,
-     "self.protect(draft, (*self.exposed", "(draft, (*self.exposed", story("two_runners")),
+     "self.protect(draft, (*self.to_protect", "(draft, (*self.to_protect", story("two_runners")),
     ("a fallback stays until pending instances are protected", FALLBACK,
      "unsafe = any_starting(exposed)", "unsafe = False", story("overlooked_without_kubernetes")),
     ("pending instances are protected after the owner asks for on-demand", FALLBACK,
@@ -66,7 +69,7 @@ REMOVALS = [Removal(*row) for row in (
      "launching = units(group.instances) < group.desired or", "launching =",
      story("killed_as_the_lever_moves_past_a_launch")),
     ("the last run's writes are waited for", ENGINE,
-     "handover.decode(self.cluster.lease.note)", "0, {}", story("stale_read_after_a_handover")),
+     "handover.decode(lease.note)", "handover.Handover()", story("stale_read_after_a_handover")),
     ("without the Lease, a fallback waits for a pending instance", FALLBACK,
      "if steers and", "if False and", story("killed_after_a_fallback_without_kubernetes")),
     ("a notice is kept before its message is deleted", "_spot/run/inbox.py",
@@ -77,9 +80,6 @@ REMOVALS = [Removal(*row) for row in (
      '_suspend(draft, group, "AZRebalance")', "pass", ROUND_TRIP),
     ("the successor is Ready first", "_spot/replace/headroom.py",
      "self.spare = units(self.serving)", "self.spare = units(group.instances)", story("two_runners")),
-    ("the successor takes the pods", "_spot/replace/fit.py",
-     "if flaw := _flaw(new, old, pod):", "if flaw := '':",
-     f"{SUCCESSORS}::test_a_successor_whose_taint_keeps_the_pods_off_replaces_nothing"),
     ("Terminate is resumed for a dead instance", POLICY,
      "protection.let_aws_replace_the_dead(draft, group)", "pass",
      f"{PREDICAMENTS}::test_our_suspension_does_not_keep_aws_from_replacing_a_dead_instance"),
@@ -88,11 +88,11 @@ REMOVALS = [Removal(*row) for row in (
     ("the last look finds the node still cordoned and empty", "_spot/observe/cluster.py",
      "return cordoned and not", "return True or not", strike("uncordon")),
     ("the last look finds that the instance has still not joined", "_spot/observe/cluster.py",
-     "return instance_id not in", "return True or", story("node_joins_as_it_is_given_up")),
+     "and instance_id not in", "or", story("node_joins_as_it_is_given_up")),
     ("the last look finds no capacity lost", APPLY,
      "if not self._in_service <= fresh.in_service:", "if False:", strike("reclaim_the_new_node")),
     ("a last look before protection is lifted", APPLY,
-     "self._if_no_instance_lost().protected", "self._seen.protected", story("scale_down_as_protection_is_lifted")),
+     "fresh = self._if_no_instance_lost()", "fresh = self._seen", story("scale_down_as_protection_is_lifted")),
     ("a wiped receipt is not guessed at", SURGE,
      "return None, min(0, maximum.resizing)", "return None, maximum.resizing", story("new_maximum_after_a_kill")),
     ("a last look before a resize", APPLY,
@@ -126,7 +126,7 @@ REMOVALS = [Removal(*row) for row in (
     ("the owner's annotation keeps a node", CANDIDATES,
      "elif node.held_by or node.claimed_by:", "elif False:", story("owners_marks")),
     ("the owner's suspension stays", PROTECTION,
-     "if process not in group.suspended:", "if True:", story("owners_marks")),
+     "if process not in group.suspended and", "if", story("owners_marks")),
     ("the last look finds no new protection of the owner's", APPLY,
      "if self._last_look().protected.intersection(ids):", "if False:", strike("owners_protection")),
     ("a node is marked only if unchanged", APPLY,
@@ -134,7 +134,60 @@ REMOVALS = [Removal(*row) for row in (
     ("an unknown price moves nothing", "_spot/market/decision.py",
      "    if percent is None:\n", "    percent = percent or 0\n    if False:\n", story("unknown_price")),
     ("without Kubernetes, only a fallback", PLAN,
-     "    if situation.fallback_only:\n", "    if False:\n", PLANNER),
+     "    if situation.fallback_only:\n", "    if False:\n", story("wish_without_kubernetes")),
+    ("the autoscaler's write from its cache stands", SURGE,
+     "if others_added and", "if False and", story("autoscaler_writes_from_its_cache")),
+    ("the on-demand base is not drained to scale in", "_spot/model/mix.py",
+     "return instance.market == ON_DEMAND and percent", "return False and percent",
+     story("weights_and_an_on_demand_base")),
+    ("a failure beside a success is a shortage", "_spot/market/shortage.py",
+     "last_success -= SAME_ROUND", "pass", story("three_notices_and_spot_for_one")),
+    ("pods that wait in a shortage get nodes", PLAN,
+     "situation.demand() if may_wait", "Demand() if may_wait", story("pod_waits_after_a_withdrawal")),
+    ("an expendable pod launches nothing", WAITING,
+     "return pod.priority <", "return False and pod.priority <", story("pods_that_are_worth_no_node")),
+    ("nodes that are on their way count", WAITING,
+     "sharing.add_upcoming(situation)", "pass", f"{SHORTAGE}::test_a_request_that_still_stands_is_not_made_twice"),
+    ("another cluster's kubeconfig is refused", ENGINE,
+     "is_ours(self.aws,", "True or is_ours(self.aws,",
+     f"{NEIGHBOURS}::test_another_clusters_kubeconfig_is_refused_before_any_write"),
+    ("a deleted state tag is written again", "_spot/run/group_run.py",
+     "if self.saved and", "if False and",
+     f"{NEIGHBOURS}::test_a_state_tag_that_is_deleted_in_mid_batch_is_written_again"),
+    ("pods must fit what the group would launch", SUCCESSOR,
+     "return next(filter(None, misfits), None)", "return None",
+     f"{PODS}::test_pods_that_the_spot_type_cannot_hold_keep_running"),
+    ("pods must fit the successor that came", "_spot/replace/fit.py",
+     "for misfit in misfits:", "for misfit in misfits if new else ():",
+     f"{PODS}::test_a_pod_with_a_zonal_volume_ends_on_spot_in_its_zone[False]"),
+    ("a successor that is of no use to the pods replaces nothing", SUCCESSOR,
+     "if barred := self.fit.barred_from(successor, node):", "if barred := None:",
+     "tests/unit/chaos/test_drains.py::test_evening_out_the_zones_waits_for_the_successors_gpu_too"),
+    ("pods that wait count as rivals for the room", "_spot/replace/fit.py",
+     "if not others and not waiting:", "if not others:",
+     f"{PODS}::test_nothing_is_launched_that_waiting_pods_would_take"),
+    ("the fit is judged again before each eviction", DRAIN,
+     "if situation.cluster and not all(awaited.values()):", "if False:", story("room_is_taken_in_mid_drain")),
+    ("a node goes back to work for a pod that has no other", DRAIN,
+     "if stranded := _answer_for_evicted(draft, situation, instance, node):", "if stranded := None:",
+     story("evicted_pod_loses_its_room")),
+    ("an unknown fit keeps a node", "_spot/replace/fit.py",
+     "elif inventory.complete and", "elif False and",
+     f"{PODS}::test_a_pod_that_cannot_be_judged_keeps_its_node_unless_that_is_allowed"),
+    ("a pod waits for its turn", "_spot/replace/turns.py",
+     "if self._pod.has_budget or not self._is_running:", "if True:", story("one_replica_in_each_of_three_groups")),
+    ("a plan knows of the evictions of the plans before it", ENGINE,
+     "so_far = disruptions.after(so_far, groups[name].plan)", "pass", story("one_replica_in_each_of_three_groups")),
+    ("the last running pod of several stays", "_spot/replace/turns.py",
+     "return self._is_running and not self._others_running", "return False and not self._others_running",
+     f"{PODS}::test_a_pod_that_is_broken_anyway_holds_only_the_node_of_the_last_one_running"),
+    ("the cluster's limit on drains", "_spot/run/disruptions.py",
+     "limit.of(len(nodes))", "len(nodes)", f"{PODS}::test_no_more_nodes_drain_at_once_than_the_cluster_allows"),
+    ("pods are kept off the nodes that are next to go", "_spot/replace/phases/awaiting_capacity.py",
+     "and work.mark_as_leaving(work.candidates):", "and False:", f"{PODS}::test_each_pod_moves_once"),
+    ("under a notice, a pod waits for room", "_spot/replace/phases/evacuating.py",
+     "return can_move or _is_due(work, instance, pod)", "return True",
+     f"{PODS}::test_under_many_notices_a_workload_always_runs_and_no_pod_starts_on_a_node_that_has_one"),
     ("check mode", "_spot/run/switch.py",
      "recommend_only or request.check_mode", "recommend_only", story("check_mode")),
 )]

@@ -103,8 +103,33 @@ def waiting_pods_take_the_successor(scenario):
     world.require(all(each.ready(world.now) for each in running), "a pod that ran before the switch now waits")
 
 
+def room_is_taken_in_mid_drain(scenario):
+    """While the first replica starts on the successor, another workload fills that up."""
+    group, world = scenario.add_group(size=1), scenario.world
+    api = scenario.add_workload("api", group, 2, startup=20)
+    newcomer = scenario.add_workload("newcomer", group, 0)
+    scenario.start()
+    _sleep_until(scenario, lambda: any(pod.displaced and pod.node for pod in api.pods), "the first eviction")
+    _scale(scenario, newcomer, 1)
+    scenario.wait()
+    world.require(len(api.ready(world.now)) == 2, "a pod that ran before the switch now waits")
+
+
+def evicted_pod_loses_its_room(scenario):
+    """While a StatefulSet's pod stops, another workload fills the successor."""
+    group, world = scenario.add_group(size=1), scenario.world
+    database = scenario.add_workload("database", group, 1, stateful=True)
+    newcomer = scenario.add_workload("newcomer", group, 0)
+    scenario.start()
+    _sleep_until(scenario, lambda: any(pod.gone_at for pod in database.pods), "the eviction")
+    _scale(scenario, newcomer, 2)
+    scenario.wait()
+    scenario.clock.sleep(30)
+    world.require(database.ready(world.now), "the pod that was evicted waits, and its node is gone")
+
+
 STORIES = (
     *(pod_waits_after_a_withdrawal, pods_that_are_worth_no_node, autoscaler_writes_from_its_cache),
     *(weights_and_an_on_demand_base, three_notices_and_spot_for_one, one_replica_in_each_of_three_groups),
-    waiting_pods_take_the_successor,
+    *(waiting_pods_take_the_successor, room_is_taken_in_mid_drain, evicted_pod_loses_its_room),
 )

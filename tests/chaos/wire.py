@@ -60,6 +60,7 @@ class Wire:
         world, process = self.world, self.world.clock.process
         service, action = name.split(":")
         write = not action.startswith(("Describe", "Get", "List"))
+        request = {**request, "ClientToken": next(world.ids)} if action == "LaunchInstances" else request
         once = f"auto-scaling.{action}" in aws_client._SENT_ONCE
         for attempt in range(1 if once else BOTOCORE_ATTEMPTS):
             if attempt:
@@ -91,8 +92,7 @@ class Wire:
     def _take(self, service, action, request):
         if service == "sqs":
             return self.queue.answer(action, request)
-        self.cloud.write(service, action, request)
-        return {}
+        return self.cloud.write(service, action, request) or {}
 
     def kubernetes(self, method, path, body, query):
         world, process = self.world, self.world.clock.process

@@ -8,7 +8,6 @@ from tests.chaos.autoscaler import Autoscaler
 from tests.chaos.clock import START, Clock
 from tests.chaos.group import Activity, Instance, stamp
 from tests.chaos.judge import Judge
-from tests.chaos.not_yet import NOT_YET
 from tests.chaos.pods import TINY, Scheduler
 
 STEP = 5
@@ -49,7 +48,7 @@ class World:
         self.story.append(f"{self.now - START:8.2f} {line}")
 
     def require(self, holds, breach):
-        if not holds and breach.partition(":")[0] not in NOT_YET:
+        if not holds:
             self.violations.append(breach)
             self.tell(f"!!! {breach}")
 
@@ -169,10 +168,12 @@ class World:
                 each.exposed_by = group.surged_by
 
     def _launch(self, group):
-        spot, zone = group.wants_spot, self.choose_zone(group)
         cause = (
             f"an instance was started {_DIFFERENCE}, increasing the capacity from {group.capacity} to {group.desired}."
         )
+        return self.launch(group, self.choose_zone(group), cause, spot=group.wants_spot)
+
+    def launch(self, group, zone, cause, *, spot):
         if not (self.has_spot if spot else self.on_demand_available):
             if not group.last_failure or self.now - group.last_failure.time >= RETRY:
                 self._fail(group, zone, cause, spot=spot)

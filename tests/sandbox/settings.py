@@ -41,7 +41,7 @@ class Settings:
     record_balancing_failures: bool = False
     replacement_scales_in: bool = False
     ended_instances_keep_tags: bool = True
-    watch_pod_rules: bool = False
+    watch_pod_rules: bool = True
     launch_configurations_allowed: bool = True
 
     def changed(self, changes):

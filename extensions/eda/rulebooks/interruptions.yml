@@ -26,6 +26,8 @@
             pause: "{{ pause | default('') }}"
             drain_timeout: "{{ drain_timeout | default('') }}"
             ready_timeout: "{{ ready_timeout | default('') }}"
+            max_draining: "{{ max_draining | default('') }}"
+            allow_unknown_fit: "{{ allow_unknown_fit | default('') }}"
             on_demand_prices: "{{ on_demand_prices | default({}) }}"
             state_namespace: "{{ state_namespace | default('') }}"
             record_savings: "{{ record_savings | default('') }}"

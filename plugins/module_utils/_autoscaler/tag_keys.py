@@ -13,7 +13,7 @@ EKS_NODE_GROUP = "eks:nodegroup-name"
 TAINT_EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 
 _CONTROL_PLANE = {"k8s.io/role/master", "k8s.io/role/control-plane"}
-_NOT_WORKERS = _CONTROL_PLANE | {"k8s.io/role/apiserver", "k8s.io/role/bastion"}
+_NOT_WORKERS = _CONTROL_PLANE | {f"k8s.io/role/{role}" for role in ("apiserver", "bastion", "etcd")}
 
 
 def discovery_tags(cluster: str) -> dict[str, str]:

@@ -29,10 +29,13 @@ def _instances(aws: Aws, field: str, wanted: Sequence[str]) -> Iterator[dict[str
         yield from aws.items("ec2:DescribeInstances", "Reservations[].Instances[]", Filters=filters, MaxResults=1000)
 
 
-def activities_since(aws: Aws, moment: float) -> Iterator[dict[str, Any]]:
-    """Of all groups. Without the bound AWS would search six weeks of the account's history, which can time out."""
+def activities_since(aws: Aws, moment: float, group: str = "") -> Iterator[dict[str, Any]]:
+    """Of all groups, unless one is named. Without the bound AWS would search six weeks of history."""
     bound = {"Name": "StartTimeLowerBound", "Values": [stamp(moment)]}
-    found = aws.items("autoscaling:DescribeScalingActivities", "Activities", Filters=[bound], MaxRecords=100)
+    request: dict[str, Any] = {"Filters": [bound], "MaxRecords": 100} | (
+        {"AutoScalingGroupName": group} if group else {}
+    )
+    found = aws.items("autoscaling:DescribeScalingActivities", "Activities", **request)
     return (activity for activity in found if activity["StartTime"].timestamp() >= moment)
 
 
@@ -45,6 +48,14 @@ def refresh_under_way(aws: Aws, group: str) -> str | None:
 
 def update_group(aws: Aws, group: str, **changes: Any) -> None:
     aws.call("autoscaling:UpdateAutoScalingGroup", AutoScalingGroupName=group, **changes)
+
+
+def launch_in_zone(aws: Aws, group: str, zone: str, units: int) -> tuple[bool, str]:
+    """Whether anything was launched, and why the rest was not. The SDK's client token makes its repeats safe."""
+    request: dict[str, Any] = {"AutoScalingGroupName": group, "RequestedCapacity": units, "AvailabilityZones": [zone]}
+    reply = aws.call("autoscaling:LaunchInstances", **request)
+    errors = (f"{error.get('ErrorCode')}: {error.get('ErrorMessage')}" for error in reply.get("Errors", ()))
+    return bool(reply.get("Instances")), next(errors, "")
 
 
 def set_protection(aws: Aws, group: str, instance_ids: Sequence[str], *, on: bool) -> None:

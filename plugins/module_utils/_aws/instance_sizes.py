@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from .client import Aws, batches
+from .prices import products
 
 
 class InstanceSize(NamedTuple):
@@ -14,6 +16,7 @@ class InstanceSize(NamedTuple):
     memory: int  # in bytes
     architecture: str  # as Kubernetes names it
     gpus: int
+    pod_limit: int | None = None  # with EKS's own network plugin
 
 
 def instance_sizes(aws: Aws, names: Sequence[str]) -> Iterator[InstanceSize]:
@@ -27,4 +30,22 @@ def instance_sizes(aws: Aws, names: Sequence[str]) -> Iterator[InstanceSize]:
                 memory=raw["MemoryInfo"]["SizeInMiB"] * 2**20,
                 architecture="arm64" if "arm64" in raw["ProcessorInfo"]["SupportedArchitectures"] else "amd64",
                 gpus=sum(gpu.get("Count", 0) for gpu in raw.get("GpuInfo", {}).get("Gpus", ())),
+                pod_limit=_pod_limit(raw.get("NetworkInfo", {})),
             )
+
+
+def sizes_in_price_list(aws: Aws, names: Sequence[str]) -> Iterator[InstanceSize]:
+    """Less exact, and a call for each type, but it needs no right beyond reading prices."""
+    for name in names:
+        for product in products(aws, name)[:1]:
+            about = product["product"]["attributes"]
+            if memory := re.fullmatch(r"([\d.]+) GiB", about.get("memory", "").replace(",", "")):
+                architecture = "arm64" if "Graviton" in about.get("physicalProcessor", "") else "amd64"
+                gpus = int(about["gpu"]) if about.get("gpu", "").isdecimal() else 0
+                yield InstanceSize(name, int(about["vcpu"]), int(float(memory[1]) * 2**30), architecture, gpus)
+
+
+def _pod_limit(network: Mapping[str, int]) -> int | None:
+    """Each pod takes an address, apart from two on the host's network. An interface keeps one for itself."""
+    interfaces, addresses = network.get("MaximumNetworkInterfaces"), network.get("Ipv4AddressesPerInterface")
+    return interfaces * (addresses - 1) + 2 if interfaces and addresses else None

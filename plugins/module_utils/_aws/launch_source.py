@@ -73,9 +73,16 @@ def template_of(group: RawGroup) -> Raw | None:
     return specification
 
 
-def override_types(group: RawGroup) -> list[str]:
+def override_weights(group: RawGroup) -> dict[str, int]:
+    """By instance type, in the policy's order."""
     overrides = group.get("MixedInstancesPolicy", {}).get("LaunchTemplate", {}).get("Overrides", ())
-    return sorted({override["InstanceType"] for override in overrides if "InstanceType" in override})
+    return {
+        each["InstanceType"]: int(each.get("WeightedCapacity") or 1) for each in overrides if "InstanceType" in each
+    }
+
+
+def has_overrides(group: RawGroup) -> bool:
+    return bool(group.get("MixedInstancesPolicy", {}).get("LaunchTemplate", {}).get("Overrides"))
 
 
 def policy_with(group: RawGroup, percent: int, template: Mapping[str, str]) -> Raw:

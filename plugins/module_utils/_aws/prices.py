@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from typing import Any
 
 from .client import Aws
 
@@ -16,7 +17,7 @@ def currency(aws: Aws) -> str:
     return "CNY" if aws.partition == "aws-cn" else "USD"
 
 
-def on_demand_rows(aws: Aws, instance_type: str) -> list[float]:
+def products(aws: Aws, instance_type: str) -> list[dict[str, Any]]:
     if aws.partition not in _PRICING_REGIONS:
         return []
     wanted = {
@@ -28,17 +29,21 @@ def on_demand_rows(aws: Aws, instance_type: str) -> list[float]:
         "capacitystatus": "Used",
         "marketoption": "OnDemand",
     }
-    products = aws.items(
+    found = aws.items(
         "pricing:GetProducts",
         "PriceList",
         region=_PRICING_REGIONS[aws.partition],
         ServiceCode="AmazonEC2",
         Filters=[{"Type": "TERM_MATCH", "Field": field, "Value": value} for field, value in wanted.items()],
     )
+    return [json.loads(product) for product in found]
+
+
+def on_demand_rows(aws: Aws, instance_type: str) -> list[float]:
     return [
         float(dimension["pricePerUnit"].get(currency(aws), 0))
-        for product in products
-        for term in json.loads(product).get("terms", {}).get("OnDemand", {}).values()
+        for product in products(aws, instance_type)
+        for term in product.get("terms", {}).get("OnDemand", {}).values()
         for dimension in term["priceDimensions"].values()
     ]
 

@@ -25,13 +25,16 @@ class Lease:
         self._kube, self._name, self._holder, self._note_key = kube, name, holder, note_key
         self._folder = f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases"
         self.note = ""  # what the last holder left in the annotation `note_key`
+        self.was_released = False  # whether that holder ended in good order, and so the note is its last word
         self._renewed: float | None = None
         self._turn = threading.Lock()
         self._released = threading.Event()
 
     def other_holder(self) -> str | None:
         """Only reads."""
-        return self._other_holder(self._read())
+        lease = self._read()
+        self._take_note(lease)
+        return self._other_holder(lease)
 
     def acquire(self) -> str | None:
         """Takes the Lease and keeps renewing it, or else returns who holds it."""
@@ -98,8 +101,14 @@ class Lease:
                 if error.status == 409 and not renewing:
                     return self.other_holder() or "another run"
                 raise
-            self._renewed, self.note = started, _annotations(lease).get(self._note_key, "")
+            self._renewed = started
+            if not renewing:
+                self._take_note(lease)
             return None
+
+    def _take_note(self, lease: Json | None) -> None:
+        self.note = _annotations(lease).get(self._note_key, "")
+        self.was_released = not _spec(lease).get("holderIdentity")
 
 
 def _spec(lease: Json | None) -> Json:

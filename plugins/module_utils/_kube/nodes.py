@@ -16,12 +16,29 @@ def pods_on(kube: Kube, node: str) -> Iterator[Json]:
     return kube.items("/api/v1/pods", fieldSelector=f"spec.nodeName={node}")
 
 
+def unfinished_pods(kube: Kube) -> Iterator[Json]:
+    return kube.items("/api/v1/pods", fieldSelector="status.phase!=Succeeded,status.phase!=Failed")
+
+
+def unscheduled_pods(kube: Kube) -> Iterator[Json]:
+    return kube.items("/api/v1/pods", fieldSelector="spec.nodeName=,status.phase=Pending")
+
+
 def budgets_in(kube: Kube, namespace: str) -> list[Json]:
     return list(kube.items(f"/apis/policy/v1/namespaces/{namespace}/poddisruptionbudgets"))
 
 
 def patch_node(kube: Kube, node: str, changes: Json) -> None:
     kube.patch(f"/api/v1/nodes/{node}", changes)
+
+
+def set_taint(kube: Kube, node: str, key: str, effect: str, *, on: bool) -> None:
+    """A patch replaces the whole list, so it fails with status 409 if the node has changed since it was read here."""
+    for found in kube.items("/api/v1/nodes", fieldSelector=f"metadata.name={node}"):
+        taints = [taint for taint in found["spec"].get("taints") or () if taint["key"] != key]
+        taints += [{"key": key, "effect": effect}] * on
+        version = {"resourceVersion": found["metadata"]["resourceVersion"]}
+        patch_node(kube, node, {"metadata": version, "spec": {"taints": taints}})
 
 
 def evict(kube: Kube, namespace: str, name: str, uid: str) -> str:

@@ -70,14 +70,20 @@ def place(cluster: Cluster, pods: Iterable[Pod], *, first: Sequence[str] = ()) -
 
 
 def drain(
-    cluster: Cluster, leaving: Iterable[str], templates: Iterable[Template] = (), *, first: Sequence[str] = ()
+    cluster: Cluster,
+    leaving: Iterable[str],
+    templates: Iterable[Template] = (),
+    *,
+    first: Sequence[str] = (),
+    also: Iterable[Pod] = (),
 ) -> Placement:
     """Adds a node for each template, cordons the leaving nodes, and places their pods. The cluster stays so.
 
-    The leaving nodes remain, as they do during a real drain, and so still count as domains of a spread.
+    The leaving nodes remain, as they do during a real drain, and so still count as domains of a spread. `also` are
+    other pods that look for a node at the same time.
     """
     added = [cluster.add(template) for template in templates]
-    moving = []
+    moving = list(also)
     for name in leaving:
         cluster.cordon(name)
         for pod in cluster.pods_on(name):
@@ -92,11 +98,16 @@ def drain(
 
 
 def can_drain(
-    cluster: Cluster, leaving: Iterable[str], templates: Iterable[Template] = (), *, first: Sequence[str] = ()
+    cluster: Cluster,
+    leaving: Iterable[str],
+    templates: Iterable[Template] = (),
+    *,
+    first: Sequence[str] = (),
+    also: Iterable[Pod] = (),
 ) -> Placement:
     """What `drain` would answer. The cluster is left as it was."""
     with cluster.trial():
-        return drain(cluster, leaving, templates, first=first)
+        return drain(cluster, leaving, templates, first=first, also=also)
 
 
 def can_drain_by_zone(

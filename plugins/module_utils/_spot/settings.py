@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ansible.module_utils.basic import env_fallback
 
 from .._core import values
+from .._core.errors import InputError
 from .._core.runner import ArgumentSpec, Params
-from .model.policy import Policy, parse_limit
-from .observe.prices import parse_given_prices
+from .model.policy import Limit, Policy, parse_limit
 
 
 def policy_options() -> ArgumentSpec:
@@ -28,6 +28,8 @@ def cluster_options() -> ArgumentSpec:
     return {
         "cluster_name": {"required": True},
         **policy_options(),
+        "max_draining": {"type": "raw", "default": 10},
+        "allow_unknown_fit": {"type": "raw", "default": False},
         "on_demand_prices": {"type": "dict"},
         "state_namespace": {"default": "kube-system"},
         "record_savings": {"type": "raw", "default": True},
@@ -63,6 +65,16 @@ def with_defaults(params: Params, options: ArgumentSpec) -> Params:
     return {**params, **{name: options[name].get("default") for name in blank}}
 
 
+def parse_given_prices(given: Mapping[str, object] | None) -> dict[str, float]:
+    parsed = {}
+    for kind, typed in (given or {}).items():
+        price = values.number(values.text(typed).removeprefix("$"))
+        if price is None or price <= 0:
+            raise InputError(f"on_demand_prices has {typed!r} for {kind}. Use the price of an hour, such as 0.096.")
+        parsed[values.word(kind)] = price
+    return parsed
+
+
 def read_policy(params: Params) -> Policy:
     return Policy(
         threshold=values.percent(params["threshold"], "threshold"),
@@ -77,6 +89,7 @@ def read_policy(params: Params) -> Policy:
 class Settings:
     cluster: str
     policy: Policy
+    max_draining: Limit
     given_prices: Mapping[str, float]
     namespace: str
     record_savings: bool
@@ -84,9 +97,11 @@ class Settings:
 
 
 def read_settings(params: Params) -> Settings:
+    allow_unknown_fit = values.boolean(params["allow_unknown_fit"], "allow_unknown_fit")
     return Settings(
         cluster=values.name(params["cluster_name"], "cluster_name"),
-        policy=read_policy(params),
+        policy=replace(read_policy(params), allow_unknown_fit=allow_unknown_fit),
+        max_draining=parse_limit(params["max_draining"], "max_draining"),
         given_prices=parse_given_prices(params["on_demand_prices"]),
         namespace=values.dns_label(params["state_namespace"], "state_namespace"),
         record_savings=values.boolean(params["record_savings"], "record_savings"),

@@ -54,6 +54,7 @@ argument_specs:
       spot_switch_drain_timeout:
         description:
           - Seconds that a node's pods get to leave. After that the node is uncordoned and stays.
+          - A longer grace period, and a pod's wait for the one before it to run again, do not count.
         type: raw
         default: 300
       spot_switch_ready_timeout:
@@ -61,6 +62,20 @@ argument_specs:
           - Seconds that a new node gets to become Ready. After that it is removed and the old one stays.
         type: raw
         default: 600
+      spot_switch_max_draining:
+        description:
+          - Nodes of the whole cluster that are drained at once. A number, a percentage such as V(25%),
+            or V(all).
+          - Nodes with an interruption notice neither count nor wait.
+        type: raw
+        default: 10
+      spot_switch_allow_unknown_fit:
+        description:
+          - Whether to evict a pod of which it is unknown that it would run again, as with another scheduler.
+          - Otherwise its node stays. The annotation C(nodetide/allow-unknown-fit=true) allows it for one
+            pod.
+        type: raw
+        default: false
       spot_switch_on_demand_prices:
         description:
           - The price of an hour by instance type, in place of AWS's list price.
@@ -77,7 +92,7 @@ argument_specs:
         description:
           - Whether to keep the ledger that M(nodetide.autoscale.spot_savings_info) reads. That counts
             as no change.
-          - Without it, a run that has nothing to do does not contact Kubernetes.
+          - Without it, a run that has nothing to do contacts Kubernetes only after a shortage or an interruption.
         type: raw
         default: true
       spot_switch_timeout:

@@ -13,6 +13,8 @@
         pause: "{{ spot_switch_pause }}"
         drain_timeout: "{{ spot_switch_drain_timeout }}"
         ready_timeout: "{{ spot_switch_ready_timeout }}"
+        max_draining: "{{ spot_switch_max_draining }}"
+        allow_unknown_fit: "{{ spot_switch_allow_unknown_fit }}"
         on_demand_prices: "{{ spot_switch_on_demand_prices or omit }}"
         state_namespace: "{{ spot_switch_state_namespace }}"
         record_savings: "{{ spot_switch_record_savings }}"

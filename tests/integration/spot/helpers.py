@@ -5,10 +5,11 @@ import os
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.model.names import object_name
 
+from tests.sandbox.kube.api import is_ready
 from tests.support.running import CHECKOUT, run_module
 
 AUTO = {"nodetide/market": "auto"}
@@ -86,6 +87,7 @@ def marks(sandbox, name):
     found += [f"cordoned {node['metadata']['name']}" for node in nodes if node["spec"].get("unschedulable")]
     keys = [key for node in nodes for key in node["metadata"].get("annotations", {})]
     found += [key for node in nodes for key, value in node["metadata"]["labels"].items() if value == "nodetide"]
+    keys += [taint["key"] for node in nodes for taint in node["spec"].get("taints", ())]
     keys += [each["Key"] for instance in sandbox.instances(name) for each in instance["Tags"]]
     ours = [key for key in keys if key.startswith("nodetide/") or "scale-down" in key]
     return found + [key for key in ours if key not in ("nodetide/market", "nodetide/max-simultaneous")]
@@ -102,6 +104,52 @@ def assert_at_rest(sandbox, **options):
 
 def lease_path(cluster="prod"):
     return f"{LEASES}/{object_name('spot', cluster, 'us-east-1')}"
+
+
+def notice_about(instance_id, **more):
+    return {"detail-type": "EC2 Spot Instance Interruption Warning", "detail": {"instance-id": instance_id}, **more}
+
+
+def pods_that_do_not_come_back(sandbox, app):
+    """Two with no controller, under a budget that lets one of them go."""
+    metadata = {"labels": {"app": app}, "generateName": f"{app}-"}
+    pod = {"metadata": metadata, "spec": {"containers": [{"name": "main", "image": "example.invalid/app:1"}]}}
+    budgets = "/apis/policy/v1/namespaces/default/poddisruptionbudgets"
+    for _ in range(2):
+        sandbox.kube.post("/api/v1/namespaces/default/pods", pod)
+    terms = {"selector": {"matchLabels": {"app": app}}, "minAvailable": 1}
+    sandbox.kube.post(budgets, {"metadata": {"name": app}, "spec": terms})
+    sandbox.wait_until(lambda: sandbox.kube.get(f"{budgets}/{app}")["status"]["disruptionsAllowed"] == 1)
+
+
+def pod_uids(sandbox, app):
+    return {pod["metadata"]["uid"] for pod in sandbox.pods(app)}
+
+
+class PodLog:
+    """What becomes of an app's pods from now on, by the API server's own stream of changes."""
+
+    def __init__(self, sandbox, *apps):
+        self.starts = {}  # each new pod's node, by uid
+        self.fewest_running = {app: len(sandbox.running_pods(app)) for app in apps}
+        self._pods = {pod["metadata"]["uid"]: pod for app in apps for pod in sandbox.pods(app)}
+        self._old = set(self._pods)
+        threading.Thread(target=self._follow, args=(sandbox,), daemon=True).start()
+
+    def _follow(self, sandbox):
+        with suppress(Exception):  # the stream ends with the sandbox
+            for event in sandbox.kube.watch("/api/v1/pods"):
+                pod = event["object"]
+                uid, app = pod["metadata"]["uid"], pod["metadata"].get("labels", {}).get("app")
+                if app in self.fewest_running:
+                    self._pods[uid] = None if event["type"] == "DELETED" else pod
+                    if uid not in self._old and pod["spec"].get("nodeName"):
+                        self.starts[uid] = pod["spec"]["nodeName"]
+                    self.fewest_running[app] = min(self.fewest_running[app], self._running(app))
+
+    def _running(self, app):
+        pods = (pod for pod in self._pods.values() if pod and pod["metadata"]["labels"]["app"] == app)
+        return sum(is_ready(pod) and "deletionTimestamp" not in pod["metadata"] for pod in pods)
 
 
 @contextmanager

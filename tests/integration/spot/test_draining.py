@@ -15,6 +15,7 @@ from tests.integration.spot.helpers import (
     node_of,
     only_group,
     percent,
+    pods_that_do_not_come_back,
     scale,
     standing,
     switch,
@@ -48,8 +49,7 @@ def test_s11_a_budget_blocks_its_own_group_and_no_other(sandbox):
 def test_s11_a_drain_that_stalls_halfway_is_undone(sandbox):
     sandbox.create_group("web", size=1, zones="a", tags=AUTO)
     (old,) = ids(sandbox, "web")
-    pinned = {"nodeSelector": {"kubernetes.io/hostname": node_of(sandbox, old)["metadata"]["name"]}}
-    sandbox.create_deployment("shop", replicas=2, budget={"minAvailable": 1}, spec=pinned)
+    pods_that_do_not_come_back(sandbox, "shop")
 
     group = only_group(switch(drain_timeout=2))
 

@@ -1,6 +1,17 @@
 """Pods, volumes and traffic have somewhere to go before a node does."""
 
-from tests.integration.spot.helpers import AUTO, bounds, ids, marks, meanwhile, node_of, only_group, switch, tag
+from tests.integration.spot.helpers import (
+    AUTO,
+    bounds,
+    ids,
+    marks,
+    meanwhile,
+    node_of,
+    only_group,
+    pods_that_do_not_come_back,
+    switch,
+    tag,
+)
 
 NO_BALANCERS = "node.kubernetes.io/exclude-from-external-load-balancers"
 
@@ -20,7 +31,13 @@ def test_a_successor_whose_taint_keeps_the_pods_off_replaces_nothing(sandbox):
     group = only_group(switch(ready_timeout=3))
 
     assert (group["status"], group["reason"]) == ("blocked", "node_not_ready")
-    assert (ids(sandbox, "web"), bounds(sandbox, "web"), marks(sandbox, "web")) == ([old], (0, 1, 4), [])
+    assert (ids(sandbox, "web"), bounds(sandbox, "web"), marks(sandbox, "web")) == (
+        [old],
+        (0, 1, 4),
+        ["nodetide/drain-failed"],
+    )
+    again = switch(ready_timeout=3)
+    assert (again["changed"], "cni.istio.io/not-ready" in only_group(again)["message"]) == (False, True)
     assert {pod["metadata"]["uid"] for pod in sandbox.pods("shop")} == running
 
 
@@ -43,8 +60,7 @@ def test_an_empty_node_leaves_its_load_balancers_and_stays_until_its_volumes_are
 def test_a_failed_drain_keeps_the_owners_label_and_is_retried_once_the_budget_changes(sandbox):
     old, path = one_node(sandbox)
     sandbox.kube.patch(path, {"metadata": {"labels": {NO_BALANCERS: ""}}})
-    pinned = {"nodeSelector": {"kubernetes.io/hostname": path.rpartition("/")[2]}}
-    sandbox.create_deployment("shop", replicas=2, budget={"minAvailable": 1}, spec=pinned)
+    pods_that_do_not_come_back(sandbox, "shop")
 
     assert only_group(switch(drain_timeout=2))["reason"] == "drain_blocked"
     assert sandbox.kube.get(path)["metadata"]["labels"][NO_BALANCERS] == ""

@@ -13,6 +13,7 @@ from tests.sandbox.kube.pods import PodRunner
 
 # What the API server keeps for itself, and may write at any time.
 _KEPT = ("apiregistration", "flowschemas", "masterleases", "prioritylevel", "ranges", "leases/kube-system/apiserver-")
+_OWNERS = ("daemonsets", "deployments", "jobs", "replicasets", "statefulsets")
 # path, and the part of an object that holds its contents
 _AGED = (("/apis/coordination.k8s.io/v1", "leases", "spec"), ("/api/v1", "configmaps", "data"))
 
@@ -43,6 +44,8 @@ class Cluster:
                 keys = self._made_by_tests()
                 if not keys:
                     return
+                # A controller that sees its pods go before it sees their owner go would make them again.
+                keys = [key for key in keys if _kind(key) in _OWNERS] or keys
                 self._etcd("txn", success=[{"request_delete_range": {"key": key}} for key in keys])
                 time.sleep(0.05)  # a controller may have been about to make a pod
 
@@ -82,6 +85,10 @@ class Cluster:
                 self._age(path, self.api.get(path), part, seconds)
             elif error.status != 404:
                 raise
+
+
+def _kind(key):
+    return base64.b64decode(key).decode().split("/")[2]
 
 
 def _encoded(key):

@@ -67,7 +67,7 @@ def test_a_failed_drain_outlasts_an_unknown_price_and_a_scale_in(scenario):
         assert not scenario.run().changed
 
 
-def test_a_pod_that_is_slow_to_stop_is_evicted_once_and_the_cure_is_named(scenario, amend):
+def test_a_pod_that_is_slow_to_stop_is_waited_for(scenario, amend):
     def linger(reply, world, pod, eviction):
         if pod.node is old:
             pod.gone_at = world.now + 100
@@ -75,10 +75,8 @@ def test_a_pod_that_is_slow_to_stop_is_evicted_once_and_the_cure_is_named(scenar
     amend("_evict", linger)
     (old,) = scenario.add_group(size=1, runs_tasks=False).live
     scenario.add_workload("api", old.group, 1)
-    assert "Raise drain_timeout" in only(scenario.run())["message"]
-    scenario.clock.sleep(300)
-    assert not scenario.run().changed
-    assert old.id in only(scenario.run(drain_timeout=200))["terminated"]
+    group = only(scenario.run(drain_timeout=20))
+    assert (group["terminated"], sum(step.startswith("evict") for step in group["steps"])) == ([old.id], 1)
 
 
 def test_a_pod_that_keeps_coming_back_to_the_cordoned_node_is_not_chased(scenario, amend):
@@ -141,7 +139,7 @@ def test_evening_out_the_zones_waits_for_the_successors_gpu_too(scenario, amend)
     def has_gpu(each):
         return world.now - each.launched > 100
 
-    amend("node", lambda node, each: node["status"]["allocatable"].update({"nvidia.com/gpu": str(int(has_gpu(each)))}))
+    amend("node", lambda node, each: node["status"]["allocatable"].update({"nvidia.com/gpu": str(4 * has_gpu(each))}))
     amend("pod", lambda pod, *_: pod["spec"]["containers"][0]["resources"].update(limits={"nvidia.com/gpu": "1"}))
     amend("_evict", lambda *_: usable.append(sum(each.schedulable and has_gpu(each) for each in group.live)))
     outcome = scenario.run(ready_timeout=600)

@@ -2,7 +2,6 @@
 
 import pytest
 
-from tests.chaos.not_yet import NOT_YET
 from tests.chaos.scenario import play
 from tests.chaos.stories import STORIES
 from tests.chaos.strikes import STRIKES, sweep
@@ -27,11 +26,7 @@ AROUND = {
 }
 
 
-def expected_to_fail(name):
-    return pytest.mark.xfail(name in NOT_YET, reason="see not_yet.py", raises=AssertionError, strict=True)
-
-
-@pytest.mark.parametrize("name", [pytest.param(name, marks=expected_to_fail(name)) for name in STORIES])
+@pytest.mark.parametrize("name", STORIES)
 def test_story(name):
     assert_safe(play(0, STORIES[name]))
 

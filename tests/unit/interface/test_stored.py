@@ -7,6 +7,7 @@ from unittest import mock
 
 from ansible_collections.nodetide.autoscale.plugins.module_utils._autoscaler import tag_plan
 from ansible_collections.nodetide.autoscale.plugins.module_utils._autoscaler.iam.model import recorded_uses
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.market.reverts import Steering
 from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.model import keys, state_tag, steps
 from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.model.names import object_name, queue_name
 from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.model.state import (
@@ -23,7 +24,7 @@ from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.run impor
 from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.savings.store import Store
 
 SAMPLES = {path.stem: json.loads(path.read_text()) for path in Path(__file__).with_name("stored").glob("*.json")}
-FIRST = SAMPLES["0.1.0"]
+FIRST, SECOND = SAMPLES["0.1.0"], SAMPLES["0.2.0"]
 NOON, HOUR = 1767268800, 3600  # 2026-01-01T12:00:00Z
 
 
@@ -49,6 +50,13 @@ def test_the_state_tag():
             RaisedMaximum(owners=8, ours=12, resizing=-2),
         ),
     }
+
+
+def test_the_state_tag_is_written_in_the_oldest_format_that_holds_it():
+    launching = SECOND["state_tags"]["launch_in_zone"]
+    assert state_tag.decode(launching).batch == Batch(baseline=2, launching_in="us-east-1a")
+    for text in (*FIRST["state_tags"].values(), launching):
+        assert sorted(state_tag.encode(state_tag.decode(text)).split()) == sorted(text.split())
 
 
 def test_each_key_of_the_state_tag_is_in_a_sample():
@@ -82,10 +90,17 @@ def test_the_leases_handover():
         "web": [steps.Resize(0, 7), steps.SaveState(State(MarketHistory(owner_percent=25)))],
         "old": [steps.SaveState(None)],
     }
-    assert handover.decode(FIRST["handover"]) == handover.decode(handover.encode(writes, NOON + 0.5))
-    assert handover.decode(FIRST["handover"]) == (NOON + 0.5, writes)
+    first = handover.Handover(NOON + 0.5, writes)
+    second = handover.Handover(NOON + 0.5, steered={"web": Steering(0, 100, NOON, reverts=1, certain=True)})
+    for sample, note in ((FIRST, first), (SECOND, second)):
+        assert handover.decode(sample["handover"]) == handover.decode(handover.encode(note)) == note
     for unreadable in ("", "[]", '{"time": 1}', FIRST["handover"].replace("v=1", "v=9")):
-        assert handover.decode(unreadable) == (0, {})
+        assert handover.decode(unreadable) == handover.Handover()
+
+
+def test_a_nodes_taint():
+    spec = {"providerID": "aws:///us-east-1a/i-1", "taints": SECOND["node_taints"]}
+    assert read_nodes([{"metadata": {"name": "a", "resourceVersion": "1"}, "spec": spec}])["i-1"].marked_leaving
 
 
 def test_the_record_of_managed_tags_tells_ours_from_the_owners():

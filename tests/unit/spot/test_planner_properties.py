@@ -8,7 +8,6 @@ import os
 import pytest
 
 from tests.chaos import clusters, others
-from tests.chaos.not_yet import NOT_YET
 from tests.chaos.scenario import play
 from tests.unit.chaos.plot import assert_safe, only
 
@@ -32,8 +31,6 @@ def test_a_round_trip_leaves_the_zones_even(seed):
         group, world = add_group(scenario), scenario.world
         scenario.options["max_simultaneous"] = scenario.dice.choice([1, 2, "all"])
         scenario.changed(group, others.ease_load(world, group))
-        if "round trips in which AWS takes seconds to launch" in NOT_YET:
-            scenario.wire.before_call = lambda action: world.step() if group.short else None
         for wish in ("auto", "on-demand", "auto"):
             scenario.changed(group, others.set_wish(world, group, wish))
             scenario.clock.skip(5 * 3600)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cache
 
+from ..._autoscaler.discovery import Discovery
 from ..._aws import templates
 from ..._aws.client import Aws
 from ..._aws.instance_sizes import instance_sizes
@@ -15,7 +16,6 @@ from ..._scheduling.cluster import Cluster
 from ..._scheduling.model import Pod, Storage
 from ..._scheduling.templates import Shape
 from ..common import Examination
-from .discovery import Discovery
 from .pending import Demand, check_pending, selected_labels, unschedulable
 from .scene import Group, Scene
 from .shapes import check_template_tags, next_nodes

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
 from ..._autoscaler import tag_keys
-from ..._autoscaler.installed import Installation, environment
+from ..._autoscaler.discovery import DISCOVERY, Discovery, unmet
+from ..._autoscaler.installed import environment
 from ..._core.findings import Finding, FindingKind
 from ..common import NOT_CHECKED, some
 from ..kubectl import edit_note
@@ -26,39 +25,12 @@ LISTED_MISSING = FindingKind("listed_group_missing", "error", "`--nodes` names a
 LISTED_BOUNDS = FindingKind("listed_bounds_wrong", "warning", "`--nodes` allows sizes that the group does not.")
 DUPLICATED = FindingKind("autoscaler_duplicated", "error", "Two autoscalers scale the same group.")
 
-DISCOVERY = "node-group-auto-discovery"
 
-
-@dataclass(frozen=True)
-class Discovery:
-    """A group is found if it is listed, or has all the tags of any one filter. An empty value matches all."""
-
-    installation: Installation
-    filters: Sequence[Mapping[str, str]]
-    listed: Mapping[str, tuple[int, int]]
-
-    @classmethod
-    def of(cls, found: Installation) -> Discovery:
-        specs = [
-            spec.removeprefix("asg:tag=") for spec in found.flags.get(DISCOVERY, ()) if spec.startswith("asg:tag=")
-        ]
-        filters = [{key: value for key, _, value in (tag.partition("=") for tag in spec.split(","))} for spec in specs]
-        entries = (re.fullmatch(r"(\d+):(\d+):(.+)", entry) for entry in found.flags.get("nodes", ()))
-        return cls(found, filters, {entry[3]: (int(entry[1]), int(entry[2])) for entry in entries if entry})
-
-    def finds(self, group: Group) -> bool:
-        return group.name in self.listed or any(not _unmet(tags, group) for tags in self.filters)
-
-    @property
-    def is_readable(self) -> bool:
-        given = self.installation.flags
-        return not any("$(" in value for flag in (DISCOVERY, "nodes") for value in given.get(flag, ()))
-
-    def relisting(self, scene: Scene, group: str, bounds: tuple[int, int] | None) -> str:
-        """The command that changes, adds or removes one group's --nodes."""
-        entries = {**self.listed, group: bounds}
-        given = [f"{size[0]}:{size[1]}:{name}" for name, size in entries.items() if size]
-        return scene.kubectl.set_flag(self.installation, "nodes", given)
+def relisting(scene: Scene, discovery: Discovery, group: str, bounds: tuple[int, int] | None) -> str:
+    """The command that changes, adds or removes one group's --nodes."""
+    entries = {**discovery.listed, group: bounds}
+    given = [f"{size[0]}:{size[1]}:{name}" for name, size in entries.items() if size]
+    return scene.kubectl.set_flag(discovery.installation, "nodes", given)
 
 
 def check_discovery(scene: Scene, discoveries: Sequence[Discovery]) -> Iterator[Finding]:
@@ -69,7 +41,7 @@ def check_discovery(scene: Scene, discoveries: Sequence[Discovery]) -> Iterator[
     yield from _check_overlap(scene, discoveries)
     if any(fault.code in (FLAG_MISSING.code, FLAG_WRONG.code, NOT_CHECKED.code) for fault in flag_faults):
         return
-    left_out = [group for group in scene.workers if not any(each.finds(group) for each in discoveries)]
+    left_out = [group for group in scene.workers if not any(each.finds(group.name, group.tags) for each in discoveries)]
     for group in left_out:
         yield _why_left_out(scene, discoveries, group, none_found=len(left_out) == len(scene.workers))
 
@@ -87,7 +59,7 @@ def _check_flags(scene: Scene, discovery: Discovery) -> Iterator[Finding]:
     foreign = [
         group.name
         for group in scene.groups
-        if discovery.finds(group) and group.is_foreign_to(scene.cluster) and not group.nodes
+        if discovery.finds(group.name, group.tags) and group.is_foreign_to(scene.cluster) and not group.nodes
     ]
     if not discovery.is_readable:
         cause = "Not checked: its discovery flags take a value from a Secret or a ConfigMap."
@@ -95,7 +67,7 @@ def _check_flags(scene: Scene, discovery: Discovery) -> Iterator[Finding]:
     elif not (discovery.filters or discovery.listed):
         cause = f"It has neither --{DISCOVERY}=asg:tag=... nor --nodes=min:max:name, so it knows of no group.{note}"
         yield FLAG_MISSING.about(found.subject, cause, fix)
-    elif keys - in_use and not any(map(discovery.finds, scene.own_groups)):
+    elif keys - in_use and not any(discovery.finds(each.name, each.tags) for each in scene.own_groups):
         cause = f"It looks for {some(sorted(keys - in_use))}, not for {tag_keys.PREFIX}{scene.cluster}.{note}"
         yield FLAG_WRONG.about(found.subject, cause, fix)
     elif foreign := [name for name in foreign if name not in discovery.listed]:
@@ -108,20 +80,24 @@ def _check_listed(scene: Scene, discovery: Discovery) -> Iterator[Finding]:
     for name, (least, most) in discovery.listed.items() if discovery.is_readable else ():
         if name not in groups:
             cause = f"--nodes lists it, but {scene.cli.region} has no such group.{note}"
-            yield LISTED_MISSING.about(f"Group {name}", cause, discovery.relisting(scene, name, None))
+            yield LISTED_MISSING.about(f"Group {name}", cause, relisting(scene, discovery, name, None))
             continue
         bounds = groups[name].raw["MinSize"], groups[name].raw["MaxSize"]
         if least < bounds[0] or most > bounds[1]:
             cause = (
                 f"--nodes allows {least} to {most}, but AWS refuses any size outside {bounds[0]} to {bounds[1]}.{note}"
             )
-            yield LISTED_BOUNDS.about(f"Group {name}", cause, discovery.relisting(scene, name, bounds))
+            yield LISTED_BOUNDS.about(f"Group {name}", cause, relisting(scene, discovery, name, bounds))
 
 
 def _check_overlap(scene: Scene, discoveries: Sequence[Discovery]) -> Iterator[Finding]:
     for position, later in enumerate(discoveries):
         for earlier in discoveries[:position]:
-            if shared := [group.name for group in scene.own_groups if earlier.finds(group) and later.finds(group)]:
+            if shared := [
+                group.name
+                for group in scene.own_groups
+                if earlier.finds(group.name, group.tags) and later.finds(group.name, group.tags)
+            ]:
                 found = later.installation
                 cause = f"It and the older {earlier.installation.subject} both scale {some(shared)}.{edit_note(found)}"
                 yield DUPLICATED.about(found.subject, cause, scene.kubectl.on(found, "scale", "--replicas=0"))
@@ -130,12 +106,12 @@ def _check_overlap(scene: Scene, discoveries: Sequence[Discovery]) -> Iterator[F
 def _why_left_out(scene: Scene, discoveries: Sequence[Discovery], group: Group, *, none_found: bool) -> Finding:
     filters = [tags for discovery in discoveries for tags in discovery.filters]
     if not filters:
-        fix = discoveries[0].relisting(scene, group.name, (group.raw["MinSize"], group.raw["MaxSize"]))
+        fix = relisting(scene, discoveries[0], group.name, (group.raw["MinSize"], group.raw["MaxSize"]))
         return NOT_AUTOSCALED.about(group.subject, "No --nodes flag lists it.", fix)
 
-    nearest = min(filters, key=lambda tags: len(_unmet(tags, group)))
+    nearest = min(filters, key=lambda tags: len(unmet(tags, group.tags)))
     usual = tag_keys.discovery_tags(scene.cluster)
-    needed = {key: nearest[key] or usual.get(key, "true") for key in _unmet(nearest, group)}
+    needed = {key: nearest[key] or usual.get(key, "true") for key in unmet(nearest, group.tags)}
     fix = scene.cli.tag_group(group.name, needed)
     for key, value in group.tags.items():
         for right in needed:
@@ -148,10 +124,6 @@ def _why_left_out(scene: Scene, discoveries: Sequence[Discovery], group: Group, 
     half_tagged = any(key.startswith(tag_keys.PREFIX) and key in group.tags for key in nearest)
     by_mistake = none_found or (half_tagged and not opted_out and not group.is_fixed)
     return (TAG_MISSING if by_mistake else NOT_AUTOSCALED).about(group.subject, cause, fix)
-
-
-def _unmet(wanted: Mapping[str, str], group: Group) -> list[str]:
-    return [key for key, value in wanted.items() if key not in group.tags or value not in ("", group.tags[key])]
 
 
 def _alike(one: str, other: str) -> bool:

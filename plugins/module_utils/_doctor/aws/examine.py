@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from ..._autoscaler import names
 from ..._autoscaler.context import wrong_context
+from ..._autoscaler.discovery import Discovery
 from ..._autoscaler.installed import Installation, find_installations
 from ..._autoscaler.placement import instance_id
 from ..._aws import fleet, iam, templates
@@ -25,7 +26,7 @@ from ..kubectl import Kubectl, edit_note
 from ..workload import Workload, examine_workload
 from .cli import Cli
 from .demand import examine_demand
-from .discovery import Discovery, check_discovery
+from .discovery import check_discovery
 from .groups import check_group, check_launches, check_spot
 from .identity import IdentityTrace
 from .permissions import PermissionCheck
@@ -136,7 +137,7 @@ def _age(found: Installation) -> tuple[str, str]:
 
 def _scaled(scene: Scene, discoveries: Sequence[Discovery]) -> list[Group]:
     ours = (group for group in scene.groups if group.nodes or not group.is_foreign_to(scene.cluster))
-    return [group for group in ours if any(discovery.finds(group) for discovery in discoveries)]
+    return [group for group in ours if any(discovery.finds(group.name, group.tags) for discovery in discoveries)]
 
 
 def _examine_groups(exam: Examination, aws: Aws, scene: Scene, scaled: Sequence[Group]) -> None:

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ..._autoscaler import flags, tag_keys
+from ..._autoscaler.discovery import Discovery
+from ..._autoscaler.node_template import tagged_labels
 from ..._core.findings import Finding, FindingKind
 from ..._kube.client import Json, condition
 from ..._scheduling.cluster import Cluster
@@ -18,7 +20,7 @@ from ..._scheduling.verdicts import Cause
 from ..common import script, some
 from ..kubectl import edit_note
 from . import shapes
-from .discovery import Discovery
+from .discovery import relisting
 from .groups import roomier
 from .scene import Group, Scene
 
@@ -107,7 +109,7 @@ def _at_maximum(scene: Scene, discoveries: Sequence[Discovery], group: Group, po
     larger = max(roomier(max(most, group.raw["DesiredCapacity"])), group.raw["MaxSize"])
     fixes = [scene.cli.on_group("update-auto-scaling-group", group.name, max_size=larger)]
     fixes += [
-        each.relisting(scene, group.name, (each.listed[group.name][0], larger))
+        relisting(scene, each, group.name, (each.listed[group.name][0], larger))
         for each in discoveries
         if group.name in each.listed
     ]
@@ -121,7 +123,7 @@ def _check_homeless(
     scene: Scene, groups: Sequence[Group], refusals: Mapping[Pod, Mapping[str, Misfit]], said: Mapping[Pod, str]
 ) -> Iterator[Finding]:
     """A group at 0 whose tags tell of no label may well be the one that a pod's selector is meant for."""
-    blank = [group for group in groups if not group.nodes and not shapes.under(tag_keys.LABEL, group.tags)]
+    blank = [group for group in groups if not group.nodes and not tagged_labels(group.tags)]
     by_trouble: dict[tuple[tuple[tuple[str, str], ...], Cause | None], list[Pod]] = defaultdict(list)
     for pod, by_group in refusals.items():
         labels = _own_labels_asked(pod) if blank else ()

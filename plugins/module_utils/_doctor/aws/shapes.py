@@ -8,7 +8,7 @@ from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ..._autoscaler import tag_keys
-from ..._autoscaler.quantities import is_quantity
+from ..._autoscaler.node_template import tagged_labels, tagged_resources, tagged_taints, under
 from ..._autoscaler.tag_options import taint_value
 from ..._core.errors import InputError
 from ..._core.findings import Finding, FindingKind
@@ -16,8 +16,7 @@ from ..._kube.client import Json
 from ..._scheduling.cluster import Cluster
 from ..._scheduling.labels import INSTANCE_TYPE, PLATFORM_LABELS
 from ..._scheduling.model import Pod, Template
-from ..._scheduling.reader import read_amounts, read_node
-from ..._scheduling.taints import Taint
+from ..._scheduling.reader import read_node
 from ..._scheduling.templates import Shape, from_scratch, from_sibling
 from .scene import Group, Scene
 
@@ -35,15 +34,6 @@ def is_platform_label(key: str) -> bool:
     return bool(PLATFORM_LABELS.fullmatch(key))
 
 
-def under(prefix: str, tags: Mapping[str, str]) -> dict[str, str]:
-    return {key.removeprefix(prefix): value for key, value in tags.items() if key.startswith(prefix)}
-
-
-def tagged_taints(group: Group) -> list[Taint]:
-    parts = {key: text.partition(":") for key, text in under(tag_keys.TAINT, group.tags).items()}
-    return [Taint(key, value, effect) for key, (value, _, effect) in parts.items() if effect in tag_keys.TAINT_EFFECTS]
-
-
 def next_nodes(
     group: Group, cluster: Cluster, shape: Shape | None, daemon_sets: Sequence[Pod] | None
 ) -> list[Template]:
@@ -56,11 +46,10 @@ def next_nodes(
             for sibling in {node.labels.get(INSTANCE_TYPE): node for node in nodes}.values()
             for zone in zones
         ]
-    labels, taints = under(tag_keys.LABEL, group.tags), tagged_taints(group)
-    tagged = {name: text for name, text in under(tag_keys.RESOURCE, group.tags).items() if is_quantity(text)}
+    labels, taints = tagged_labels(group.tags), tagged_taints(group.tags)
+    resources = tagged_resources(group.tags)
     templates = [
-        from_scratch(labels, taints, shape, zone=zone, resources=read_amounts(tagged), daemon_sets=daemon_sets)
-        for zone in zones
+        from_scratch(labels, taints, shape, zone=zone, resources=resources, daemon_sets=daemon_sets) for zone in zones
     ]
     if group.is_eks_managed:  # the autoscaler asks EKS for its labels
         return [replace(each, node=replace(each.node, unknown_labels=re.compile(".*"))) for each in templates]
@@ -69,7 +58,7 @@ def next_nodes(
 
 def check_template_tags(scene: Scene, group: Group, selected: Callable[[], Container[str]]) -> Iterator[Finding]:
     """`selected` gives the label keys that pods ask for. Nodes gather many others, which matter to no one."""
-    valid = {taint.key for taint in tagged_taints(group)}
+    valid = {taint.key for taint in tagged_taints(group.tags)}
     for key, text in under(tag_keys.TAINT, group.tags).items():
         if key not in valid:
             cause = f"The autoscaler ignores the tag {tag_keys.TAINT}{key} = {text!r}, which is not value:Effect."
@@ -78,7 +67,7 @@ def check_template_tags(scene: Scene, group: Group, selected: Callable[[], Conta
     if group.raw["MinSize"] or group.is_eks_managed:
         return
     known, source = _from_user_data(group), "Its launch template gives its nodes"
-    if not known and not under(tag_keys.LABEL, group.tags):
+    if not known and not tagged_labels(group.tags):
         known, source = _from_nodes(group, selected), "Its nodes have"
     if missing := {key: value for key, value in known.items() if key not in group.tags}:
         yield template_finding(scene, group, missing, f"{source} labels or taints that its tags do not tell of.")

@@ -126,6 +126,8 @@ class Cloud:
                 self._percent = percent
             case steps.Resize(change, maximum):
                 self._desired, self._maximum = self._desired + change, maximum
+            case steps.ScaleUp(desired=desired) | steps.LaunchInZone(desired=desired):
+                self._desired = desired
             case steps.Terminate(instance_id, decrement):
                 self._desired -= decrement
                 self._remove(instance_id)
@@ -136,6 +138,8 @@ class Cloud:
                 self._change(node.name, node=replace(self.instances[node.name].node or node, pinned=on))
             case steps.Suspend() | steps.LeaveBalancers() | steps.NoteFailedDrain() | steps.Evict() | steps.GiveUp():
                 pass  # the model's nodes have no pods, and it ends no instance by itself
+            case steps.ForgetNotice() | steps.MarkLeaving():
+                pass  # each notice comes true, and there is no scheduler
             case _:
                 assert_never(step)
 

@@ -14,7 +14,7 @@ from ..model.state import State
 class Capacity(Protocol):
     """One group as one snapshot shows it. A method that takes a draft adds its steps to that."""
 
-    def reconcile(self, stored: State) -> State:
+    def reconcile(self, stored: State, now: float) -> State:
         """The state, once it is known which of an earlier run's writes landed and what others have changed since."""
 
     # Steering: which market new instances come from
@@ -23,9 +23,15 @@ class Capacity(Protocol):
 
     def steer(self, draft: Draft, decision: Decision) -> None: ...
 
+    def scale_up(self, draft: Draft, units: int) -> None:
+        """Adds capacity that is not ours, and that the autoscaler removes again."""
+
     # Growing and shrinking, within an open batch
 
-    def grow(self, draft: Draft, units: int) -> None: ...
+    def can_choose_zone(self, decision: Decision) -> bool: ...
+
+    def grow(self, draft: Draft, units: int, zone: str = "") -> None:
+        """With no zone, AWS takes the emptiest that has capacity."""
 
     def give_back(self, draft: Draft, units: int) -> None:
         """Lowers desired capacity by a part of the surge, and ends no instance."""
@@ -41,6 +47,9 @@ class Capacity(Protocol):
     def exposed(self, decision: Decision) -> list[Instance]:
         """The instances that AWS might end under that decision."""
 
+    def to_protect(self, exposed: Collection[Instance]) -> list[Instance]:
+        """Those, and any that AWS might end in their place."""
+
     def cannot_protect_yet(self, instances: Iterable[Instance]) -> bool: ...
 
     def protect(self, draft: Draft, instances: Iterable[Instance]) -> None: ...
@@ -50,8 +59,11 @@ class Capacity(Protocol):
 
     def uncover(self, draft: Draft) -> None: ...
 
+    def halt_replacement(self, draft: Draft, decision: Decision) -> None:
+        """For when AWS has begun to replace an exposed instance in spite of its protection."""
+
     def secure(self, draft: Draft, decision: Decision) -> None:
         """All that an open batch needs."""
 
-    def release(self, draft: Draft, keep: Collection[Instance]) -> None:
+    def release(self, draft: Draft, keep: Collection[Instance], *, skipped: bool) -> None:
         """Undoes `secure` and `protect`, except for the instances in `keep`."""

@@ -13,7 +13,7 @@ from ..model import mix
 from ..model.group import SPOT, Group, Instance, any_starting, units
 from ..model.plan import Draft
 from ..model.state import State
-from ..model.steps import SetOnDemandPercent
+from ..model.steps import ScaleUp, SetOnDemandPercent
 from . import protection, surge
 
 
@@ -21,8 +21,8 @@ from . import protection, surge
 class MixedPolicy:
     group: Group
 
-    def reconcile(self, stored: State) -> State:
-        return surge.reconcile(stored, self.group)
+    def reconcile(self, stored: State, now: float) -> State:
+        return surge.reconcile(stored, self.group, now)
 
     def needs_steering(self, decision: Decision) -> bool:
         # A launch configuration with a bid is on spot already, but the bid can go stale.
@@ -31,13 +31,25 @@ class MixedPolicy:
 
     def steer(self, draft: Draft, decision: Decision) -> None:
         draft.note_market(owner_percent=owners_percent(self.group, draft.state.market))
-        self.protect(draft, (*self.exposed(decision), *self._of_unknown_market()))
+        self.protect(draft, (*self.to_protect(self.exposed(decision)), *self._of_unknown_market()))
         draft.do(SetOnDemandPercent(decision.percent))
         if draft.state.market.parked_percent != decision.percent:
             draft.note_market(parked_percent=None)
 
-    def grow(self, draft: Draft, units: int) -> None:
-        surge.resize(draft, self.group, units)
+    def scale_up(self, draft: Draft, units: int) -> None:
+        draft.do(ScaleUp(units, self.group.desired + units))
+
+    def can_choose_zone(self, decision: Decision) -> bool:
+        """LaunchInstances takes only a policy that is all spot or all on-demand."""
+        group = self.group
+        one_market = group.percent == 100 or (group.percent == 0 and not group.on_demand_base)
+        return one_market and len(group.zones) > 1 and not self.needs_steering(decision)
+
+    def grow(self, draft: Draft, units: int, zone: str = "") -> None:
+        if zone:
+            surge.launch_in_zone(draft, self.group, units, zone)
+        else:
+            surge.resize(draft, self.group, units)
 
     def give_back(self, draft: Draft, units: int) -> None:
         surge.resize(draft, self.group, -units)
@@ -52,6 +64,10 @@ class MixedPolicy:
         if not self.group.has_policy and not self.needs_steering(decision):
             return []
         return mix.exposed(self.group, decision.percent, self.group.desired)
+
+    def to_protect(self, exposed: Collection[Instance]) -> list[Instance]:
+        """AWS may launch a replacement and then scale in as usual, which takes any instance that is not protected."""
+        return list(self.group.instances) if exposed else []
 
     def cannot_protect_yet(self, instances: Iterable[Instance]) -> bool:
         return any_starting((*instances, *self._of_unknown_market()))
@@ -68,18 +84,22 @@ class MixedPolicy:
         if (overlooked and not skipped) or (steering and launching):
             protection.suspend_terminate_for_boot(draft, group)
         elif draft.state.suspended.terminate_for_boot and not steering and not self.cannot_protect_yet(exposed):
-            self.protect(draft, exposed)
+            self.protect(draft, self.to_protect(exposed))
             self.uncover(draft)
         protection.let_aws_replace_the_dead(draft, group)
 
     def uncover(self, draft: Draft) -> None:
         protection.resume_terminate_after_boot(draft, self.group)
 
-    def secure(self, draft: Draft, decision: Decision) -> None:
-        protection.secure(draft, self.group, mix.exposed(self.group, decision.percent, self.group.desired))
+    def halt_replacement(self, draft: Draft, decision: Decision) -> None:
+        protection.halt_replacement(draft, self.group, mix.exposed(self.group, decision.percent, self.group.desired))
 
-    def release(self, draft: Draft, keep: Collection[Instance]) -> None:
-        protection.release(draft, self.group, keep)
+    def secure(self, draft: Draft, decision: Decision) -> None:
+        protection.secure(draft, self.group)
+        self.halt_replacement(draft, decision)
+
+    def release(self, draft: Draft, keep: Collection[Instance], *, skipped: bool) -> None:
+        protection.release(draft, self.group, keep, skipped=skipped)
 
     def _of_unknown_market(self) -> list[Instance]:
         """EC2 does not list them yet, so any of them may turn out to be exposed."""

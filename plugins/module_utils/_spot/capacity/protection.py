@@ -17,7 +17,7 @@ def protect(draft: Draft, instances: Iterable[Instance]) -> None:
     # AWS refuses to protect an instance that is still pending.
     ids = draft.unprotected(instance for instance in instances if instance.in_service)
     if ids:
-        draft.do(Protect(ids, on=True))
+        draft.do(Protect(ids, on=True, urgent=draft.urgent))
 
 
 def suspend_terminate_for_boot(draft: Draft, group: Group) -> None:
@@ -34,25 +34,33 @@ def resume_terminate_after_boot(draft: Draft, group: Group) -> None:
         draft.note_suspended(terminate_for_boot=False)
 
 
-def secure(draft: Draft, group: Group, exposed: Collection[Instance]) -> None:
+def secure(draft: Draft, group: Group) -> None:
     if len(group.zones) > 1:
         if "AZRebalance" not in group.suspended and not mix.zones_uneven(group):
             draft.note_pacing(zone_rounds_left=mix.zone_rounds(group))
         _suspend(draft, group, "AZRebalance")
     protect(draft, group.instances)
-    # AWS launches before it replaces. Instances that nobody asked for may mean that protection does not stop it.
-    beyond = units(group.instances) - group.desired
-    if any(instance.weight <= beyond for instance in exposed):
+
+
+def halt_replacement(draft: Draft, group: Group, exposed: Collection[Instance]) -> None:
+    if _is_replacing(group, exposed):
         _suspend(draft, group, "Terminate")
 
 
-def release(draft: Draft, group: Group, keep: Collection[Instance]) -> None:
+def _is_replacing(group: Group, exposed: Collection[Instance]) -> bool:
+    """AWS launches before it replaces. Instances that nobody asked for may mean that protection does not stop it."""
+    beyond = units(group.instances) - group.desired
+    return any(instance.weight <= beyond for instance in exposed)
+
+
+def release(draft: Draft, group: Group, keep: Collection[Instance], *, skipped: bool) -> None:
     kept, members = ids_of(keep), (*group.instances, *group.set_aside)
     ids = tuple(each.id for each in members if each.protected_by_us and each.id not in kept)
     if ids:
         draft.do(Protect(ids, on=False))
-    for process in _RECORDS:
-        _resume(draft, group, process)
+    _resume(draft, group, "AZRebalance")
+    if skipped or not _is_replacing(group, mix.exposed(group, group.percent, group.desired)):
+        _resume(draft, group, "Terminate")
 
 
 def let_aws_replace_the_dead(draft: Draft, group: Group) -> None:
@@ -62,7 +70,7 @@ def let_aws_replace_the_dead(draft: Draft, group: Group) -> None:
 
 
 def _suspend(draft: Draft, group: Group, process: str) -> None:
-    if process not in group.suspended:
+    if process not in group.suspended and not draft.plans(Suspend(process, on=True)):
         draft.note_suspended(**{_RECORDS[process]: True})
         draft.do(Suspend(process, on=True))
 

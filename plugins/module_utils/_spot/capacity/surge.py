@@ -8,18 +8,26 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..model.group import Group, Instance
+from ..model.group import CLOCK_SKEW, Group, Instance, units
 from ..model.plan import Draft
 from ..model.state import Batch, RaisedMaximum, State
-from ..model.steps import Resize, Terminate
+from ..model.steps import LaunchInZone, Resize, Step, Terminate
+
+# cluster-autoscaler reads the groups once a minute, at one of its scans.
+_AUTOSCALER_CACHE = 90
 
 
-def reconcile(state: State, group: Group) -> State:
+def reconcile(state: State, group: Group, now: float) -> State:
     """Settles the intents of earlier runs by their receipts, and takes in what others have changed since."""
     maximum, resized = _check_resize(state.maximum, group) if state.maximum else (None, 0)
     if not (batch := state.batch):
         return replace(state, maximum=maximum)
+    if batch.launching_in:
+        resized = _launched_in_zone(state, batch, group, resized)
     surge = batch.surge + resized - (batch.terminating_units if _was_terminated(batch, group) else 0)
+    others_added = group.desired - batch.baseline - surge
+    if others_added and _may_ignore_our_surge(state, group, others_added, now):
+        surge = 0
     # Capacity that someone has taken away counts against ours first: in doubt, the group stays larger.
     surge = max(0, min(surge, group.desired - max(batch.baseline, group.minimum)))
     return replace(state, maximum=maximum, batch=Batch(group.desired - surge, surge, batch.slack))
@@ -35,6 +43,29 @@ def _check_resize(maximum: RaisedMaximum, group: Group) -> tuple[RaisedMaximum |
     return None, min(0, maximum.resizing)
 
 
+def _launched_in_zone(state: State, batch: Batch, group: Group, room_made: int) -> int:
+    """Here the maximum moves in a call of its own. The receipt of the launch is its activity."""
+    since = (state.pacing.since or 0) - CLOCK_SKEW
+    asked_for = {each.instance_id for each in group.launches if each.time >= since and not each.filled_a_gap}
+    new = units(each for each in group.instances if each.zone == batch.launching_in and each.id in asked_for)
+    return max(0, min(room_made, new, group.desired - batch.baseline - batch.surge))
+
+
+def _may_ignore_our_surge(state: State, group: Group, change: int, now: float) -> bool:
+    """Whether someone may have written the whole size that they want, as the autoscaler does from its cache."""
+    since = state.pacing.since or 0
+    launches = [launch for launch in group.launches if launch.time >= since]
+    has_failures = any(launch.failure for launch in launches)
+    if change < 0:
+        # Without an autoscaler, a lower size after a failed launch is taken for the withdrawal of that request.
+        return group.tagged_for_autoscaler or not has_failures
+    # A write that came after its cache had seen our surge adds to that. An earlier one would have launched early.
+    seen_at = since + _AUTOSCALER_CACHE
+    early = sum(launch.time <= seen_at for launch in launches)
+    grew_again = any(each.time >= since for each in group.interruptions)
+    return group.tagged_for_autoscaler and (now <= seen_at or early > state.surge or has_failures or grew_again)
+
+
 def _was_terminated(batch: Batch, group: Group) -> bool:
     not_by_us = [*(each.id for each in group.instances), *(each.reclaimed_id for each in group.interruptions)]
     return batch.terminating not in not_by_us
@@ -42,11 +73,22 @@ def _was_terminated(batch: Batch, group: Group) -> bool:
 
 def resize(draft: Draft, group: Group, change: int) -> None:
     """The maximum moves by as much as desired capacity, which leaves the autoscaler the room that it had."""
-    maximum = group.maximum + change
+    _change_surge(draft, group, change, Resize(change, group.maximum + change))
+
+
+def launch_in_zone(draft: Draft, group: Group, more: int, zone: str) -> None:
+    draft.note_batch(launching_in=zone)
+    room = Resize(0, group.maximum + more, makes_room=True)
+    _change_surge(draft, group, more, room, LaunchInZone(zone, more, group.desired + more))
+    draft.note_batch(launching_in="")
+
+
+def _change_surge(draft: Draft, group: Group, change: int, *steps: Step) -> None:
     owners = draft.state.maximum.owners if draft.state.maximum else group.maximum
-    draft.note(maximum=RaisedMaximum(owners, maximum, resizing=change))
-    draft.do(Resize(change, maximum))
-    draft.note(maximum=RaisedMaximum(owners, maximum))
+    draft.note(maximum=RaisedMaximum(owners, group.maximum + change, resizing=change))
+    for step in steps:
+        draft.do(step)
+    draft.note(maximum=RaisedMaximum(owners, group.maximum + change))
     draft.note_batch(surge=draft.batch.surge + change)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..model.group import ON_DEMAND, Group, Interruption, Launch, units
+from ..model.group import ON_DEMAND, Group, Interruption, Launch, ids_of, units
 from ..model.reasons import Code, Reason
 from ..model.state import MarketHistory, State
 
@@ -15,6 +15,11 @@ SHORTAGE_MEMORY = 30 * MINUTE
 FAULT_MEMORY = 15 * MINUTE
 # AWS tries the other zones after a failure. While nothing but our own extra node is missing, it gets this long.
 OTHER_ZONES_GRACE = 30
+
+# AWS launches side by side, so a failure up to this long before a success is not answered by it.
+SAME_ROUND = 2
+# cluster-autoscaler leaves a group alone for up to 30 minutes, counted from when it has noticed a failure.
+LONGEST_BACK_OFF = 35 * MINUTE
 
 # These were tuned on recorded capacity: see docs/backtest.md.
 # A trial that fails to launch costs nothing, so it is soon repeated: after an eighth or so of the shortage's length.
@@ -73,6 +78,8 @@ def _shortage(group: Group, state: State, now: float, known_until: float) -> Rea
         return None
     successes = [launch.time for launch in group.launches if not launch.failure and launch.market != ON_DEMAND]
     last_success = max(successes, default=-1)
+    if _is_short(group, last_success - SAME_ROUND) and now - last_success < FAULT_MEMORY:
+        last_success -= SAME_ROUND
     failures = sorted((launch for launch in failures if launch.time > last_success), key=lambda launch: launch.time)
     missing = group.desired - units(each for each in group.instances if each.noticed_at is None)
     if not failures or (missing <= 0 and now - failures[-1].time > SHORTAGE_MEMORY):
@@ -81,6 +88,23 @@ def _shortage(group: Group, state: State, now: float, known_until: float) -> Rea
     if only_ours and len(failures) < len(group.zones) and now - failures[0].time < OTHER_ZONES_GRACE:
         return None
     return Reason(Code.SPOT_SHORTAGE, f"AWS could not launch spot: {failures[-1].failure}")
+
+
+def _is_short(group: Group, since: float) -> bool:
+    """Even with the instances launched since then that are too new for the group's description."""
+    members = ids_of(group.instances)
+    unlisted = sum(
+        not each.failure and each.time >= since and each.instance_id not in members for each in group.launches
+    )
+    return units(group.instances) + unlisted < group.desired
+
+
+def autoscaler_may_back_off(group: Group, now: float) -> bool:
+    failures = [launch.time for launch in group.launches if lacks_spot(launch)]
+    history = group.state and group.state.market
+    if history and history.failed_at and history.hold_off:
+        failures.append(history.failed_at)
+    return any(now - time < LONGEST_BACK_OFF for time in failures)
 
 
 def _interrupted(group: Group, now: float, known_until: float) -> Reason | None:

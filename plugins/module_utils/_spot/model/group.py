@@ -13,6 +13,9 @@ Market = Literal["spot", "on-demand"]
 SPOT: Final = "spot"
 ON_DEMAND: Final = "on-demand"
 
+# How far the runner's clock may be from AWS's.
+CLOCK_SKEW = 60
+
 Pool = tuple[str, str]  # instance type, zone
 
 
@@ -36,6 +39,7 @@ class Ec2Instance:
     protected_by_us: bool
     noticed_at: float | None
     at_risk: bool
+    notice_expired: bool = False  # it has the tag of a notice that AWS did not act on
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +57,7 @@ class Instance:
     protected_by_us: bool = False
     noticed_at: float | None = None  # when AWS sent its interruption notice
     at_risk: bool = False  # AWS sent a rebalance recommendation
+    notice_expired: bool = False
     node: Node | None = None
 
     @property
@@ -87,6 +92,8 @@ class Launch:
     time: float
     failure: str = ""
     market: Market | None = None  # None where EC2 does not list the instance
+    instance_id: str = ""
+    filled_a_gap: bool = True  # between desired and actual capacity, unlike one by LaunchInstances
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,6 +122,8 @@ class Group:
     state: State | None = None
     has_dead_member: bool = False  # an instance has ended, and the group still counts it
     rebalanced: int = 0  # instances that were at risk, and ended in the last hour
+    last_ended_at: float = 0  # of an instance that AWS did not take back
+    tagged_for_autoscaler: bool = False
 
     @property
     def has_our_protection(self) -> bool:

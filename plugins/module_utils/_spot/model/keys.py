@@ -28,6 +28,12 @@ CORDONED = "nodetide/cordoned"
 PINNED = "nodetide/pinned"
 DRAIN_FAILED = "nodetide/drain-failed"
 
+# Our taint on a node that is next to go. It only makes the scheduler prefer other nodes.
+LEAVING = "nodetide/leaving"
+
+# The owner's annotation on a pod
+ALLOW_UNKNOWN_FIT = "nodetide/allow-unknown-fit"
+
 # Others' keys that we set on a node. The annotation is ours beside PINNED, and the label if it has OUR_VALUE.
 NO_SCALE_DOWN = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 NO_BALANCERS = "node.kubernetes.io/exclude-from-external-load-balancers"

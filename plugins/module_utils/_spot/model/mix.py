@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from .group import ON_DEMAND, SPOT, Group, Instance, Market, units
 
@@ -23,16 +23,29 @@ def excess(group: Group, percent: int, size: int) -> dict[Market, int]:
     }
 
 
+def is_surplus(instance: Instance, beyond: Mapping[Market, int]) -> bool:
+    """A spot instance of any weight makes way for on-demand capacity that is missing."""
+    if instance.market == SPOT and beyond[SPOT] > 0 > beyond[ON_DEMAND]:
+        return True
+    return instance.market is not None and instance.weight <= beyond[instance.market]
+
+
 def exposed(group: Group, percent: int, size: int) -> list[Instance]:
     """Each instance that AWS might pick to remove, undrained, on its way to the target."""
     beyond = excess(group, percent, size)
-    return [each for each in group.instances if each.market and each.weight <= beyond[each.market]]
+    return [each for each in group.instances if is_surplus(each, beyond)]
 
 
 def overfull(group: Group) -> bool:
     """Whether AWS would scale in, were the instances not protected."""
     beyond = units(group.instances) - group.desired
     return any(instance.weight <= beyond for instance in group.instances)
+
+
+def may_scale_in(group: Group) -> bool:
+    """Now, or once a heavy instance has filled what the group lacks, and overshot."""
+    short = units(group.instances) < group.desired
+    return overfull(group) or (short and len({instance.weight for instance in group.instances}) > 1)
 
 
 def fitting_percent(group: Group, preferred: Iterable[int]) -> int | None:
@@ -59,6 +72,16 @@ def zone_rounds(group: Group) -> int:
     return 2 * len(group.zones)
 
 
+def is_needed_on_demand(instance: Instance, percent: int, beyond: dict[Market, int]) -> bool:
+    """With unequal weights, the only node that is light enough to spare may be the owner's on-demand share."""
+    return instance.market == ON_DEMAND and percent != 100 and instance.weight > beyond[ON_DEMAND] >= 0
+
+
 def scale_in_held_back(group: Group) -> bool:
-    """The group has more than it needs, and our protection keeps AWS from removing that."""
-    return group.has_our_protection and overfull(group)
+    """The group has a node that it does not need, and our protection keeps AWS from removing that."""
+    if not group.has_our_protection:
+        return False
+    spare, beyond = units(group.instances) - group.desired, excess(group, group.percent, group.desired)
+    return any(
+        each.weight <= spare and not is_needed_on_demand(each, group.percent, beyond) for each in group.instances
+    )

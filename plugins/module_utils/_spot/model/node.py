@@ -5,7 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..._scheduling.taints import Taint, Toleration
+from ..._scheduling.taints import Toleration
+
+DEFAULT_GRACE = 30
 
 
 class FailedDrain(NamedTuple):
@@ -23,9 +25,9 @@ class Node:
     pinned: bool = False  # we have disabled its scale-down
     held_by: str = ""  # an annotation with which the owner keeps it
     claimed_by: str = ""  # the taint of another tool that is about to remove it
-    taints: tuple[Taint, ...] = ()  # those that keep pods off
-    devices: tuple[str, ...] = ()  # extended resources, such as GPUs
+    marked_leaving: bool = False  # it has our taint, which makes the scheduler prefer other nodes
     has_volumes: bool = False
+    is_control_plane: bool = False
     balancer_label: str | None = None  # the value of the label that takes it out of load balancers
     failed_drain: FailedDrain | None = None
     version: str = field(default="", compare=False)  # its resourceVersion, which changes with each heartbeat
@@ -44,7 +46,11 @@ class Pod:
     created: float = 0
     workload_digest: str = ""  # changes with its controller or with its budget's terms
     tolerations: tuple[Toleration, ...] = ()
-    devices: tuple[str, ...] = ()
+    workload: str = ""  # its controller, if it has one
+    has_budget: bool = False
+    has_claims: bool = False
+    grace: float = DEFAULT_GRACE  # seconds that it may take to stop
+    allows_unknown_fit: bool = False
 
     def __str__(self) -> str:
         return f"{self.namespace}/{self.name}"

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple
 
 from .group import Instance, Market
 from .reasons import Reason
 from .state import Batch, State
-from .steps import Protect, Resize, SaveState, Step, Terminate
+from .steps import LaunchInZone, Protect, Resize, SaveState, ScaleUp, Step, Terminate
+from .workloads import Eviction
 
 Status = Literal["settled", "in_progress", "blocked", "skipped", "failed"]
 
@@ -24,6 +25,13 @@ class Progress:
     unsafe: bool = False  # AWS may replace an instance that is too new to be protected
 
 
+class Staying(NamedTuple):
+    """A node that should be replaced, and cannot be."""
+
+    instance: Instance
+    reason: Reason
+
+
 @dataclass(frozen=True)
 class Plan:
     market: Market
@@ -34,25 +42,35 @@ class Plan:
     steps: tuple[Step, ...] = ()
     to_replace: tuple[str, ...] = ()
     retry_at: float | None = None
+    needs_kubernetes: bool = False  # a look at nodes and pods may find work that AWS does not show
+    keeps_exposed: bool = False  # only our protection keeps AWS from replacing some of its nodes
+    staying: tuple[Staying, ...] = ()
+    evictions: Mapping[str, tuple[Eviction, ...]] = field(default_factory=dict)
+    uncounted_waits: Mapping[str, str] = field(default_factory=dict)
 
 
 class Draft:
     """Collects steps. Whatever was noted in the state is saved ahead of the next step: intent before the act."""
 
-    def __init__(self, stored: State | None, state: State) -> None:
-        self.state = state
+    def __init__(self, stored: State | None, state: State, *, urgent: bool = False) -> None:
+        self.state, self.urgent = state, urgent
+        self.evictions: dict[str, tuple[Eviction, ...]] = {}  # by workload
+        self.uncounted_waits: dict[str, str] = {}  # by node: what its drain waits for, outside drain_timeout
         self._stored = stored
         self._steps: list[Step] = []
 
     @property
     def changes_capacity(self) -> bool:
         """Once it does, the snapshot's counts no longer hold."""
-        return any(isinstance(step, Resize | Terminate) for step in self._steps)
+        return any(isinstance(step, Resize | LaunchInZone | ScaleUp | Terminate) for step in self._steps)
 
     @property
     def batch(self) -> Batch:
         assert self.state.batch, "only an open batch changes capacity"
         return self.state.batch
+
+    def plans(self, step: Step) -> bool:
+        return step in self._steps
 
     def unprotected(self, instances: Iterable[Instance]) -> tuple[str, ...]:
         planned = {each for step in self._steps if isinstance(step, Protect) and step.on for each in step.instance_ids}

@@ -37,6 +37,7 @@ class Policy:
     pause: float = 0
     drain_timeout: float = 300
     ready_timeout: float = 600
+    allow_unknown_fit: bool = False
 
 
 def parse_limit(value: object, what: str) -> Limit:

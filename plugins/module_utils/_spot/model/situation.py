@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from .cluster_view import ClusterView
+from .demand import Demand
 from .group import Group, Pool
 from .node import Node, Pod
 from .policy import Policy
 from .reasons import Reason
+from .workloads import Disruptions, Wait
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,13 @@ class Run:
     resident: bool = False  # the runner's pod does not end by itself
     others_busy: bool = False  # other groups still have work
     given_up: Mapping[str, Reason] = field(default_factory=dict)  # drains, by instance
+    waits: Mapping[str, Wait] = field(default_factory=dict)  # by node
+    disruptions: Disruptions = field(default_factory=Disruptions)
+    dry_zones: Mapping[str, str] = field(default_factory=dict)  # why LaunchInstances got nothing there
+    may_launch_in_zone: bool = True  # until AWS refuses that call
+    foresee: bool = False  # nothing is applied, so the plan names every node that would stay
+    reverted: bool = False  # another tool keeps putting the group's market back
+    lost_owner_percent: int = 0  # the owner's on-demand percentage, where no state tag is left to tell it
 
 
 @dataclass(frozen=True)
@@ -47,3 +57,5 @@ class Situation:
     fallback_only: Reason | None = None  # why nothing but a fallback to on-demand may be done
     pods: Callable[[Node], tuple[Pod, ...]] = lambda node: ()  # those that a drain has to remove
     blocked_by: Callable[[], Reason | None] = lambda: None  # an instance refresh, or a template that asks for spot
+    cluster: ClusterView | None = None
+    demand: Callable[[], Demand] = Demand

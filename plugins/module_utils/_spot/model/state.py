@@ -45,6 +45,7 @@ class Batch:
     baseline: int  # the autoscaler's or the owner's
     surge: int = 0  # ours, which we give back
     slack: int = 0  # capacity that was not serving even before the batch
+    launching_in: str = ""  # the zone in which we are about to call LaunchInstances
     terminating: str = ""  # the instance that we are about to terminate
     terminating_units: int = 0  # by how much that termination lowers the surge
 

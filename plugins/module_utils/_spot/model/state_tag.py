@@ -13,8 +13,6 @@ from .keys import STATE
 from .reasons import Code
 from .state import Batch, MarketHistory, Pacing, RaisedMaximum, State, Suspensions
 
-VERSION = 1
-
 
 class _Form(NamedTuple):
     pattern: str
@@ -56,31 +54,35 @@ FIELDS = {
     "max": ("maximum", "owners", _COUNT),
     "top": ("maximum", "ours", _COUNT),
     "add": ("maximum", "resizing", _Form(r"-?\d{1,7}")),
+    "zone": ("batch", "launching_in", _Form(r"[a-z0-9-]{1,40}", str)),
     "end": ("batch", "terminating", _Form(r"i-[0-9a-f]{1,17}", str)),
     "w": ("batch", "terminating_units", _COUNT),
 }
+_SINCE_VERSION_2 = "zone"
 _NEEDS = {"base": "since", "w": "end", "stall": "since"}
 
 
 def encode(state: State) -> str:
-    words = [f"v={VERSION}"]
+    """In the oldest format that can hold it, so that runners of different releases can take turns."""
+    words = {}
     for key, (part, field, form) in FIELDS.items():
         default = getattr(_PARTS[part], field, None)
         if (value := getattr(getattr(state, part), field, default)) != default:
-            words.append(f"{key}={form.write(value)}")
-    return " ".join(words)
+            words[key] = f"{key}={form.write(value)}"
+    return " ".join([f"v={2 if _SINCE_VERSION_2 in words else 1}", *words.values()])
 
 
 def decode(text: str) -> State:
     pairs = dict(word.partition("=")[::2] for word in text.split())
     version = pairs.pop("v", "")
-    if version.isdecimal() and int(version) > VERSION:
+    known = "2" if _SINCE_VERSION_2 in pairs else "1"
+    if version.isdecimal() and int(version) > int(known):
         raise InputError(
-            f"The tag {STATE} has format {version}, from a newer nodetide.autoscale than this one, which reads "
-            f"format {VERSION}. Upgrade the collection on this runner."
+            f"The tag {STATE} has format {version}, as a newer nodetide.autoscale than this one writes it. "
+            "Upgrade the collection on this runner."
         )
     try:
-        if version != str(VERSION) or any(key in pairs and needed not in pairs for key, needed in _NEEDS.items()):
+        if version != known or any(key in pairs and needed not in pairs for key, needed in _NEEDS.items()):
             raise ValueError(text)
         return _state_from(pairs)
     except (KeyError, TypeError, ValueError) as error:  # TypeError: a part lacks a field that it must have

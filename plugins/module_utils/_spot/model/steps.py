@@ -21,6 +21,7 @@ class SaveState:
 class Protect:
     instance_ids: tuple[str, ...]
     on: bool
+    urgent: bool = False  # for a fallback, which goes on even if an instance has no room for our tag
 
     def __str__(self) -> str:
         count = f"{len(self.instance_ids)} instance{'s' * (len(self.instance_ids) > 1)}"
@@ -50,11 +51,45 @@ class Resize:
 
     change: int
     maximum: int
+    makes_room: bool = False  # for a LaunchInZone
 
     def __str__(self) -> str:
+        if self.makes_room:
+            return f"raise the maximum size to {self.maximum}"
         if not self.change:
             return f"put the maximum size back to {self.maximum}"
         return f"ask for {self.change} more capacity" if self.change > 0 else f"give back {-self.change} capacity"
+
+
+@dataclass(frozen=True)
+class LaunchInZone:
+    """AWS raises desired capacity by what it launches."""
+
+    zone: str
+    units: int
+    desired: int
+
+    def __str__(self) -> str:
+        return f"launch {self.units} more capacity in {self.zone}"
+
+
+@dataclass(frozen=True)
+class ScaleUp:
+    """Raises desired capacity for good, as the autoscaler would. That capacity is then the autoscaler's."""
+
+    units: int
+    desired: int
+
+    def __str__(self) -> str:
+        return f"ask for {self.units} more capacity for the pods that wait"
+
+
+@dataclass(frozen=True)
+class ForgetNotice:
+    instance_ids: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"forget the expired notice about {', '.join(self.instance_ids)}"
 
 
 @dataclass(frozen=True)
@@ -107,6 +142,17 @@ class Pin:
 
 
 @dataclass(frozen=True)
+class MarkLeaving:
+    """Has the scheduler prefer other nodes. It still takes this one where no other has room."""
+
+    node: Node
+    on: bool
+
+    def __str__(self) -> str:
+        return f"{'steer' if self.on else 'stop steering'} new pods away from {self.node.name}"
+
+
+@dataclass(frozen=True)
 class Evict:
     node: Node
     pods: tuple[Pod, ...]
@@ -126,6 +172,8 @@ class GiveUp:
         return f"give up on {self.instance_id}"
 
 
-GroupStep = SaveState | Protect | Suspend | SetOnDemandPercent | Resize | Terminate
-NodeStep = Cordon | LeaveBalancers | NoteFailedDrain | Pin | Evict
-Step = GroupStep | NodeStep | GiveUp
+_OnGroup = (
+    SaveState | Protect | Suspend | SetOnDemandPercent | Resize | LaunchInZone | ScaleUp | ForgetNotice | Terminate
+)
+_OnNode = Cordon | LeaveBalancers | NoteFailedDrain | Pin | MarkLeaving | Evict
+Step = _OnGroup | _OnNode | GiveUp

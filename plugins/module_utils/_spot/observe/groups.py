@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..._aws.groups import RawGroup
+from ..._autoscaler import tag_keys
+from ..._aws.groups import RawGroup, tags_of
 from ..._aws.launch_source import distribution_of
 from ..model.group import Ec2Instance, Group, Instance, Interruption, Launch
 from ..model.node import Node
@@ -29,7 +30,7 @@ def read_group(
     raw: RawGroup,
     state: State | None,
     listed: Mapping[str, Ec2Instance],
-    launches: Iterable[Launch],
+    launches: Sequence[Launch],
     *,
     has_bid: bool,
     now: float,
@@ -38,7 +39,7 @@ def read_group(
     instances, set_aside, has_dead_member = [], [], False
     for member in raw["Instances"]:
         ec2 = listed.get(member["InstanceId"])
-        if ec2 and not ec2.running:
+        if (ec2 and not ec2.running) or (not ec2 and _ended_long_ago(raw, member, launches)):
             has_dead_member |= counts_as_capacity(member)
             continue  # the group notices a minute or two later
         instance = _read_instance(member, ec2, now)
@@ -68,9 +69,20 @@ def read_group(
             if time
         ),
         state=state,
+        last_ended_at=max((each.ended_at or 0 for each in listed.values() if not each.reclaimed), default=0),
+        tagged_for_autoscaler=any(key.startswith(tag_keys.PREFIX) for key in tags_of(raw)),
         has_dead_member=has_dead_member,
         rebalanced=sum(each.at_risk and now - (each.ended_at or 0) < 3600 for each in listed.values()),
     )
+
+
+def _ended_long_ago(raw: RawGroup, member: Mapping[str, Any], launches: Sequence[Launch]) -> bool:
+    """For a member that EC2 does not list. A suspension can keep a dead one in its group until EC2 has forgotten it."""
+    suspended = {each["ProcessName"] for each in raw.get("SuspendedProcesses", ())}
+    is_new = member["LifecycleState"] != "InService" or any(
+        each.instance_id == member["InstanceId"] for each in launches
+    )
+    return not is_new and bool(suspended & {"HealthCheck", "ReplaceUnhealthy", "Terminate"})
 
 
 def with_nodes(group: Group, nodes: Mapping[str, Node]) -> Group:
@@ -94,5 +106,6 @@ def _read_instance(member: Mapping[str, Any], ec2: Ec2Instance | None, now: floa
         protected=member.get("ProtectedFromScaleIn", False),
         protected_by_us=bool(ec2 and ec2.protected_by_us),
         noticed_at=ec2.noticed_at if ec2 else None,
+        notice_expired=bool(ec2 and ec2.notice_expired),
         at_risk=bool(ec2 and ec2.at_risk),
     )

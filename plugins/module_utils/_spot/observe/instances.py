@@ -44,8 +44,10 @@ def read_launch(activity: Mapping[str, Any], listed: Mapping[str, Ec2Instance]) 
     time = activity["StartTime"].timestamp()
     said = activity.get("StatusMessage") or description
     if activity["StatusCode"] == "Failed" or (activity["StatusCode"] == "Cancelled" and _DIED_AT_LAUNCH.search(said)):
-        return Launch(time, failure=said)
+        # A group that is only balancing its zones or pools has all the capacity that it was asked for.
+        return None if "balanc" in activity.get("Cause", "").lower() else Launch(time, failure=said)
     launched = re.search(r"\bi-[0-9a-f]+", description)
     if not launched or activity["StatusCode"] == "Cancelled":
         return None
-    return Launch(time, market=listed[launched[0]].market if launched[0] in listed else None)
+    market = listed[launched[0]].market if launched[0] in listed else None
+    return Launch(time, "", market, launched[0], filled_a_gap="difference between" in activity.get("Cause", ""))

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..._aws.client import Aws
+from ..._aws.client import Aws, batches
 from ..._aws.groups import RawGroup, describe_groups, tags_of
 from ..._aws.launch_source import LaunchSource
 from ..model import keys
@@ -42,3 +43,8 @@ def read_description(raw: RawGroup, launch_source: LaunchSource) -> Description:
 def last_look(aws: Aws, name: str) -> Description | None:
     raw = next(describe_groups(aws, AutoScalingGroupNames=[name]), None)
     return read_description(raw, LaunchSource.of(raw)) if raw else None
+
+
+def members_of(aws: Aws, names: Sequence[str]) -> dict[str, set[str]]:
+    found = (raw for batch in batches(names, 100) for raw in describe_groups(aws, AutoScalingGroupNames=batch))
+    return {raw["AutoScalingGroupName"]: {each["InstanceId"] for each in raw["Instances"]} for raw in found}

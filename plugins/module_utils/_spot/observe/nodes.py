@@ -10,11 +10,11 @@ from ..._core.values import word
 from ..._kube.client import Json
 from ..._kube.provider_id import provider_id
 from ..._scheduling.reader import read_taints
-from ..model.keys import CORDONED, DRAIN_FAILED, NO_BALANCERS, NO_SCALE_DOWN, PINNED
+from ..model.keys import CORDONED, DRAIN_FAILED, LEAVING, NO_BALANCERS, NO_SCALE_DOWN, PINNED
 from ..model.node import FailedDrain, Node
-from .pods import devices_in
 
 _HOLDS = (NO_SCALE_DOWN, "karpenter.sh/do-not-disrupt")
+_CONTROL_PLANE = tuple(f"node-role.kubernetes.io/{role}" for role in ("control-plane", "master", "etcd"))
 _CLAIMS = ("ToBeDeletedByClusterAutoscaler", "kops.k8s.io/scheduled-for-update")
 # A node with such a taint reports Ready, and yet takes no pods.
 _STARTUP_TAINTS = re.compile(
@@ -36,6 +36,7 @@ def read_nodes(nodes: Iterable[Json]) -> dict[str, Node]:
 
 def _read_node(raw: Json) -> Node:
     annotations = raw["metadata"].get("annotations", {})
+    labels = raw["metadata"].get("labels", {})
     taints = read_taints(raw["spec"].get("taints"))
     status = raw.get("status", {})
     conditions = {each["type"]: each["status"] for each in status.get("conditions", ())}
@@ -51,10 +52,10 @@ def _read_node(raw: Json) -> Node:
         pinned=pinned,
         held_by=next(iter(holds), ""),
         claimed_by=next((taint.key for taint in taints if taint.key in _CLAIMS), ""),
-        taints=tuple(taint for taint in taints if taint.effect != "PreferNoSchedule"),
-        devices=devices_in(status.get("allocatable", {})),
+        marked_leaving=any(taint.key == LEAVING for taint in taints),
         has_volumes=bool(status.get("volumesAttached")),
-        balancer_label=raw["metadata"].get("labels", {}).get(NO_BALANCERS),
+        is_control_plane=any(role in labels for role in _CONTROL_PLANE),
+        balancer_label=labels.get(NO_BALANCERS),
         failed_drain=_read_failed_drain(annotations.get(DRAIN_FAILED, "")),
         version=raw["metadata"]["resourceVersion"],
     )

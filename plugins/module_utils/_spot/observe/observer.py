@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from ..._autoscaler import node_template
 from ..._aws import fleet, launch_source, templates
 from ..._aws.client import Aws
 from ..._aws.groups import RawGroup, cluster_groups, tags_of
@@ -16,21 +16,37 @@ from ..._core.clock import Clock
 from ..._core.errors import InputError
 from ..market import pricing, shortage
 from ..model import keys, state_tag
+from ..model.cluster_view import LaunchSpec, Offer
 from ..model.group import SPOT, Ec2Instance, Group, Launch
 from ..model.policy import Policy
 from ..model.reasons import Code, Reason
 from ..model.situation import Quote
+from ..settings import Settings
 from . import eligibility, tags
 from .groups import read_group
-from .instances import read_ec2_instance, read_launch
+from .history import History, launches_by_group
 from .last_look import Description, read_description
 from .notices import Notice
 from .prices import fetch_prices
+from .shapes import Shapes
 
 # Twice the memory of a shortage, for a group that is still short and whose retries AWS has slowed down.
 _ACTIVITY_WINDOW = 2 * shortage.SHORTAGE_MEMORY
 _PRICES_KEEP, _DOUBTS_KEEP = 600, 60
 _TAG_LAG = 300
+# A notice comes two minutes ahead. An instance that still runs long after that was not taken.
+_NOTICE_EXPIRES = 300
+_MOST_TAGS = 50
+_NO_ROOM_FOR_STATE = Reason(
+    Code.TOO_MANY_TAGS,
+    f"The group has {_MOST_TAGS} tags, AWS's limit, and so no room for {keys.STATE}. It falls back in a shortage, "
+    "but no node is replaced and it does not return to spot. Remove one tag.",
+)
+_STATE_LOST = (
+    f"The tag {keys.STATE} is gone, though we still protect instances: another tool may have deleted it. We undo our "
+    "marks on instances and nodes. Check the desired capacity, the maximum size, and whether AZRebalance or Terminate "
+    "is suspended, since only the tag said what was ours."
+)
 _NOT_TAGGED = Reason(Code.NOT_TAGGED, f"It is left alone. Tag it {keys.MARKET}=auto to have it switched.")
 
 
@@ -44,7 +60,7 @@ class Observation:
     quote: Quote
     warnings: tuple[str, ...]
     skip_reason: Reason | None
-    fault: Reason | None  # a tag that cannot be understood
+    fault: Reason | None  # a tag that cannot be understood, or no room for ours
 
     @property
     def name(self) -> str:
@@ -60,14 +76,12 @@ class Census:
 
 
 class Observer:
-    def __init__(
-        self, aws: Aws, cluster: str, defaults: Policy, given_prices: Mapping[str, float], clock: Clock
-    ) -> None:
-        self._clock = clock
-        self._aws, self._cluster, self._defaults, self._given_prices = aws, cluster, defaults, given_prices
+    def __init__(self, aws: Aws, settings: Settings, clock: Clock, warn: Callable[[str], None]) -> None:
+        self._aws, self._settings, self._clock = aws, settings, clock
+        self._history, self.shapes = History(aws, warn), Shapes(aws, warn)
+        self._raws: dict[str, RawGroup] = {}
         self._configurations: dict[str, Raw] = {}
         self._templates: dict[str, Raw] = {}
-        self._plain_templates: dict[str, Raw] = {}  # of the groups with no mixed instances policy
         self.prices = pricing.Prices()
         self._priced: set[str] = set()
         self._priced_at = 0.0
@@ -75,30 +89,48 @@ class Observer:
         self._notices: list[Notice] = []
 
     def look(self) -> list[Observation]:
-        raws = {raw["AutoScalingGroupName"]: raw for raw in cluster_groups(self._aws, self._cluster)}
-        self._plain_templates = {name: raw["LaunchTemplate"] for name, raw in raws.items() if "LaunchTemplate" in raw}
-        readings = {name: tags.read_tags(tags_of(raw), self._defaults) for name, raw in raws.items()}
+        raws = {raw["AutoScalingGroupName"]: raw for raw in cluster_groups(self._aws, self._settings.cluster)}
+        self._raws = raws
+        readings = {name: tags.read_tags(tags_of(raw), self._settings.policy) for name, raw in raws.items()}
         served = [raw for name, raw in raws.items() if readings[name].policy.wish and not eligibility.obstacle(raw)]
         self._fetch_configurations(list(raws.values()))
         types = {raw["AutoScalingGroupName"]: self._types(raw) for raw in served}
         running = {member["InstanceType"] for raw in served for member in raw["Instances"] if "InstanceType" in member}
 
         now = self._clock.time()
-        since = now - _ACTIVITY_WINDOW
         with ThreadPoolExecutor(2) as pool:
-            listing = pool.submit(self._machines, list(raws))
-            history = pool.submit(list, fleet.activities_since(self._aws, since) if served else ())
+            listing = pool.submit(self._history.tagged_instances, list(raws))
+            history = pool.submit(self._history.activities, list(types), now - _ACTIVITY_WINDOW, now)
             self._fetch_prices(running.union(*types.values()))
-        machines, launches = listing.result(), defaultdict(list)
-        self.census = Census(now, [machine for group in machines.values() for machine in group.values()])
-        for activity in history.result():
-            name = activity["AutoScalingGroupName"]
-            if launch := read_launch(activity, machines.get(name, {})):
-                launches[name].append(launch)
+        listed, activities = listing.result(), history.result()
+        self._history.add_untagged(listed, raws, activities)
+        for instances in listed.values():
+            instances |= {name: self._with_notices(each, now) for name, each in instances.items()}
+        self.census = Census(now, [each for instances in listed.values() for each in instances.values()])
+        launches = launches_by_group(activities, listed)
         return [
-            self._observation(raw, readings[name], machines.get(name, {}), launches.get(name, []), types.get(name))
+            self._observation(raw, readings[name], listed[name], launches.get(name, []), types.get(name))
             for name, raw in raws.items()
         ]
+
+    def tags_of(self, group: str) -> Mapping[str, str]:
+        return tags_of(self._raws[group])
+
+    def launch_spec(self, group: str) -> LaunchSpec:
+        """The template may name another type than the running instances have, so it is read."""
+        raw, marks = self._raws[group], self.tags_of(group)
+        weights = launch_source.override_weights(raw)
+        if not launch_source.has_overrides(raw):
+            template = launch_source.template_of(raw)
+            source = self._template(template) if template else self._configurations.get(raw["LaunchConfigurationName"])
+            weights = {source["InstanceType"]: 1} if source and "InstanceType" in source else {}
+        return LaunchSpec(
+            offers=tuple(Offer(*each) for each in weights.items()),
+            on_demand_in_order=launch_source.distribution_of(raw).get("OnDemandAllocationStrategy") != "lowest-price",
+            labels=node_template.tagged_labels(marks),
+            taints=tuple(node_template.tagged_taints(marks)),
+            resources=node_template.tagged_resources(marks),
+        )
 
     def remember(self, notices: Iterable[Notice]) -> None:
         """EC2 can take seconds to list a new tag, and a notice cannot wait for that."""
@@ -111,7 +143,7 @@ class Observer:
             if observation.group.has_our_protection:
                 message += " It can only replace the instances that we protect with ScaleInProtectedInstances=Refresh."
             return Reason(Code.ROLLING_UPDATE, message)
-        template = self._plain_templates.get(observation.name)
+        template = self._raws[observation.name].get("LaunchTemplate")
         return eligibility.TEMPLATE_REQUESTS_SPOT if template and self._requests_spot(template) else None
 
     def _observation(
@@ -129,6 +161,8 @@ class Observer:
             stored = None if text is None else state_tag.decode(text)
         except InputError as error:
             fault = Reason(Code.INVALID_STATE, str(error))
+        if text is None and not skip_reason and sum(not key.startswith("aws:") for key in tags_of(raw)) >= _MOST_TAGS:
+            fault = fault or _NO_ROOM_FOR_STATE
         seen_on_spot = any(each.market == SPOT and each.running for each in machines.values())
         seen_on_spot = seen_on_spot or any(shortage.lacks_spot(launch) for launch in launches)
         if not skip_reason and seen_on_spot and "LaunchTemplate" in raw and self._requests_spot(raw["LaunchTemplate"]):
@@ -144,25 +178,23 @@ class Observer:
         configuration = self._configurations.get(raw.get("LaunchConfigurationName", ""))
         has_bid = bool(configuration and configuration.get("SpotPrice"))
         group = read_group(raw, stored, machines, launches, has_bid=has_bid, now=self._clock.time())
+        if text is None and group.has_our_protection and fault is not _NO_ROOM_FOR_STATE:
+            warnings += (_STATE_LOST,)
         description = read_description(raw, launch_source.LaunchSource.of(raw, configuration))
         return Observation(group, description, reading.policy, quote, warnings, skip_reason, fault)
 
     def _requests_spot(self, template: Raw) -> bool:
         return bool(self._template(template).get("InstanceMarketOptions", {}).get("MarketType") == "spot")
 
-    def _machines(self, names: Sequence[str]) -> dict[str, dict[str, Ec2Instance]]:
-        by_group: dict[str, dict[str, Ec2Instance]] = defaultdict(dict)
-        for machine in map(read_ec2_instance, fleet.instances_of(self._aws, names)):
-            by_group[machine.group][machine.id] = self._with_notices(machine)
-        return by_group
-
-    def _with_notices(self, machine: Ec2Instance) -> Ec2Instance:
+    def _with_notices(self, each: Ec2Instance, now: float) -> Ec2Instance:
+        if each.running and each.noticed_at and abs(now - each.noticed_at) > _NOTICE_EXPIRES:
+            each = replace(each, noticed_at=None, notice_expired=True)
         for notice in self._notices:
-            if notice.instance_id == machine.id and notice.tag == keys.REBALANCE:
-                machine = replace(machine, at_risk=True)
-            elif notice.instance_id == machine.id:
-                machine = replace(machine, noticed_at=machine.noticed_at or notice.time)
-        return machine
+            if notice.instance_id == each.id and notice.tag == keys.REBALANCE:
+                each = replace(each, at_risk=True)
+            elif notice.instance_id == each.id and now - notice.time <= _NOTICE_EXPIRES:
+                each = replace(each, noticed_at=each.noticed_at or notice.time, notice_expired=False)
+        return each
 
     def _fetch_configurations(self, raws: Sequence[RawGroup]) -> None:
         names = {raw["LaunchConfigurationName"] for raw in raws if raw.get("LaunchConfigurationName")}
@@ -172,7 +204,7 @@ class Observer:
     def _fetch_prices(self, types: set[str]) -> None:
         keeps = _DOUBTS_KEEP if self.prices.doubts else _PRICES_KEEP
         if not types <= self._priced or self._clock.monotonic() - self._priced_at > keeps:
-            self.prices = fetch_prices(self._aws, types, self._given_prices)
+            self.prices = fetch_prices(self._aws, types, self._settings.given_prices)
             self._priced, self._priced_at = types, self._clock.monotonic()
             self._templates.clear()
 
@@ -182,7 +214,7 @@ class Observer:
         if configuration:
             return [configuration["InstanceType"]]
         running = sorted({member["InstanceType"] for member in raw["Instances"] if "InstanceType" in member})
-        if known := launch_source.override_types(raw) or running:
+        if known := sorted(launch_source.override_weights(raw)) or running:
             return known
         template = launch_source.template_of(raw)
         if not template:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from ..._core.times import moment_or
 from ..._core.values import word
 from ..._kube.client import Json, condition
 from ..._scheduling.reader import read_selector, read_tolerations
-from ..model.node import Pod
+from ..model.keys import ALLOW_UNKNOWN_FIT
+from ..model.node import DEFAULT_GRACE, Pod
+from ..model.workloads import Replica
 
 _OPT_OUTS = {"cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "karpenter.sh/do-not-disrupt": "true"}
 
@@ -42,7 +44,6 @@ def read_pod(pod: Json, budgets: Sequence[Json], *, is_runner: bool) -> Pod:
     else:
         blocker, since = _budget_blocker(pod, covering)
     spec = pod.get("spec", {})
-    limits = [container.get("resources", {}).get("limits", {}) for container in spec.get("containers", ())]
     return Pod(
         namespace=metadata["namespace"],
         name=metadata["name"],
@@ -55,13 +56,33 @@ def read_pod(pod: Json, budgets: Sequence[Json], *, is_runner: bool) -> Pod:
         created=moment_or(metadata.get("creationTimestamp"), 0),
         workload_digest=_workload_digest(metadata, covering),
         tolerations=read_tolerations(spec.get("tolerations")),
-        devices=tuple(device for amounts in limits for device in devices_in(amounts)),
+        workload=workload_of(pod),
+        has_budget=bool(covering),
+        has_claims=any("persistentVolumeClaim" in volume for volume in spec.get("volumes", ())),
+        grace=spec.get("terminationGracePeriodSeconds", DEFAULT_GRACE),
+        allows_unknown_fit=word(annotations.get(ALLOW_UNKNOWN_FIT)) in ("true", "yes", "on", "1"),
     )
 
 
-def devices_in(amounts: Mapping[str, str]) -> tuple[str, ...]:
-    """An extended resource has a domain in its name."""
-    return tuple(name for name, amount in amounts.items() if "/" in name and amount != "0")
+def workload_of(pod: Json) -> str:
+    """Empty for a pod that nothing replaces, or that belongs to its node. A Deployment's ReplicaSets count as one."""
+    metadata = pod["metadata"]
+    owner = next((each for each in metadata.get("ownerReferences", ()) if each.get("controller")), None)
+    if not owner or owner["kind"] in ("DaemonSet", "Node"):
+        return ""
+    labels = metadata.get("labels", {})
+    revision = labels.get("pod-template-hash") or labels.get("rollouts-pod-template-hash")
+    return f"{owner['kind']} {metadata['namespace']}/{owner['name'].removesuffix(f'-{revision}')}"
+
+
+def read_replica(pod: Json) -> Replica:
+    metadata, ready = pod["metadata"], condition(pod, "Ready")
+    created = moment_or(metadata.get("creationTimestamp"), 0)
+    since = moment_or(ready.get("lastTransitionTime"), created)
+    if terminating := "deletionTimestamp" in metadata:
+        since = moment_or(metadata["deletionTimestamp"], 0) - metadata.get("deletionGracePeriodSeconds", 0)
+    running = ready.get("status") == "True" and not terminating
+    return Replica(metadata["uid"], metadata["name"], running, since, created, terminating)
 
 
 def _workload_digest(metadata: Json, covering: Sequence[Json]) -> str:

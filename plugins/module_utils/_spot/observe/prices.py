@@ -7,20 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 from ..._aws import prices as price_api
 from ..._aws.client import Aws
-from ..._core import values
-from ..._core.errors import InputError, ServiceError
+from ..._core.errors import ServiceError
 from ..market.pricing import Prices, latest_prices, only_price
 from ..model.reasons import Code, Reason
-
-
-def parse_given_prices(given: Mapping[str, object] | None) -> dict[str, float]:
-    parsed = {}
-    for kind, typed in (given or {}).items():
-        price = values.number(values.text(typed).removeprefix("$"))
-        if price is None or price <= 0:
-            raise InputError(f"on_demand_prices has {typed!r} for {kind}. Use the price of an hour, such as 0.096.")
-        parsed[values.word(kind)] = price
-    return parsed
 
 
 def fetch_prices(aws: Aws, types: Collection[str], given: Mapping[str, float]) -> Prices:

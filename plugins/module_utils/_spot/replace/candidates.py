@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
+from ..._scheduling.placement import Misfit
 from ..market.decision import Decision
 from ..model import mix
 from ..model.group import ON_DEMAND, SPOT, Instance, Market, market_at
+from ..model.plan import Staying
 from ..model.reasons import Code, Reason
 from ..model.situation import Situation
 from ..model.state import State
@@ -19,11 +21,42 @@ from .headroom import Headroom
 MOST_REBALANCES = 2
 
 
+@dataclass(frozen=True)
+class Judgement:
+    """Of one candidate. It may go unless one of the first three is set."""
+
+    obstacle: Reason | None = None  # why it cannot
+    waiting: str = ""  # why it cannot yet
+    next_batch: bool = False  # it can, but not together with those that were chosen before it
+    zone: str = ""  # where its successor has to be
+    misfit: Misfit | None = None  # the pod that has no place, or none in the other zones
+    may_pass: bool = False  # the successor has a taint or lacks a device, as a node does that has only just joined
+    cost_a_launch: bool = False  # so it is not to be tried again on each run
+
+    @property
+    def message(self) -> str:
+        return self.obstacle.message if self.obstacle else self.waiting
+
+
+Judging = Callable[[Instance, Sequence[Instance]], Judgement]
+
+
 @dataclass
 class Choice:
     chosen: list[Instance] = field(default_factory=list)
+    zone: str = ""  # where their successors have to be
+    misfit: Misfit | None = None  # the pod that needs that zone
     waiting: str = ""  # why a node was passed over that can go soon
-    obstacle: Reason | None = None  # why a node was passed over that cannot
+    staying: list[Staying] = field(default_factory=list)  # those that cannot
+    refused: list[tuple[Instance, Judgement]] = field(default_factory=list)  # of those, the ones over their pods' fate
+
+    @property
+    def obstacle(self) -> Reason | None:
+        return self.staying[0].reason if self.staying else None
+
+    @property
+    def successor_is_barred(self) -> bool:
+        return any(judgement.may_pass for _, judgement in self.refused)
 
 
 def to_replace(situation: Situation, decision: Decision, headroom: Headroom) -> list[Instance]:
@@ -35,7 +68,7 @@ def to_replace(situation: Situation, decision: Decision, headroom: Headroom) -> 
     dear = situation.quote.dear_pools
 
     def in_wrong_market(instance: Instance) -> bool:
-        if instance.market is None or instance.weight > beyond[instance.market]:
+        if not mix.is_surplus(instance, beyond):
             return False
         if instance.market == market_at(decision.percent):
             return beyond[SPOT if instance.market == ON_DEMAND else ON_DEMAND] < 0
@@ -65,10 +98,10 @@ def surplus(situation: Situation, decision: Decision, headroom: Headroom) -> dic
 
 def within_surplus(instances: Iterable[Instance], beyond: dict[Market, int]) -> list[Instance]:
     """As many from the front as can go before their market is down to its target."""
-    left = Counter(beyond)
+    left = dict(beyond)
     taken = []
     for instance in instances:
-        if instance.market and (instance.at_risk or instance.weight <= left[instance.market]):
+        if instance.market and (instance.at_risk or mix.is_surplus(instance, left)):
             left[instance.market] -= instance.weight
             taken.append(instance)
     return taken
@@ -93,44 +126,77 @@ def unneeded(situation: Situation, decision: Decision, headroom: Headroom, state
         preferred = plenty and (not state.surge or instance.market == market_at(decision.percent))
         return not preferred, -by_zone[instance.zone], -instance.launched, instance.id
 
-    return sorted(headroom.serving, key=order)
+    def can_be_spared(instance: Instance) -> bool:
+        return bool(state.surge and headroom.is_new(instance)) or not mix.is_needed_on_demand(
+            instance, decision.percent, beyond
+        )
+
+    return sorted(filter(can_be_spared, headroom.serving), key=order)
 
 
-def choose(situation: Situation, candidates: Iterable[Instance], *, most: int, most_units: float) -> Choice:
+def choose(
+    situation: Situation, candidates: Iterable[Instance], judge: Judging | None, *, most: float, most_units: float
+) -> Choice:
     """Looks at no more nodes' pods than it has to. The runner's own node goes when no other is left."""
     choice, own, room = Choice(), None, most_units
+
+    def consider(instance: Instance) -> bool:
+        """False once the batch takes no more."""
+        nonlocal room
+        judgement = judge(instance, choice.chosen) if judge else Judgement()
+        if judgement.obstacle:
+            choice.staying.append(Staying(instance, judgement.obstacle))
+            choice.refused.append((instance, judgement))
+        elif judgement.waiting:
+            choice.waiting = judgement.waiting
+        elif judgement.next_batch or (choice.chosen and judgement.zone != choice.zone):
+            return False
+        else:
+            choice.chosen.append(instance)
+            choice.zone, choice.misfit = judgement.zone, judgement.misfit
+            room -= instance.weight
+        return True
+
     for instance in candidates:
         if len(choice.chosen) >= most:
             break
         if instance.weight > room:
             continue
-        held = None if instance.draining else _held(situation, instance)
-        pods = situation.pods(instance.node) if instance.node and not held and not instance.draining else ()
-        blocked = min((pod for pod in pods if pod.blocker), key=lambda pod: pod.blocked_since, default=None)
-        if pods and instance.node:
-            held = drain.failed_lately(situation, instance.node, pods)
-        if held:
-            choice.obstacle = choice.obstacle or held
-        elif blocked and instance.node:
-            message = f"Node {instance.node.name} cannot be drained: pod {blocked} {blocked.blocker}."
-            if situation.now - blocked.blocked_since < situation.policy.drain_timeout:
-                choice.waiting = message
-            else:
-                choice.obstacle = choice.obstacle or Reason(Code.DRAIN_BLOCKED, message)
-        elif any(pod.is_runner for pod in pods):
+        hold = hold_on(situation, instance)
+        if hold.obstacle:
+            choice.staying.append(Staying(instance, hold.obstacle))
+        elif hold.waiting:
+            choice.waiting = hold.waiting
+        elif instance.node and not instance.draining and any(pod.is_runner for pod in situation.pods(instance.node)):
             own = instance
-        else:
-            choice.chosen.append(instance)
-            room -= instance.weight
+        elif not consider(instance):
+            break
     if own and not choice.chosen and not choice.waiting:
         if situation.run.others_busy:
             choice.waiting = "The runner's own node goes last."
         else:
-            choice.chosen.append(own)
+            consider(own)
     return choice
 
 
-def _held(situation: Situation, instance: Instance) -> Reason | None:
+def hold_on(situation: Situation, instance: Instance) -> Judgement:
+    """By the node's marks, and by what the eviction API would say to its pods."""
+    if instance.draining:
+        return Judgement()
+    if (held := held_by_marks(situation, instance)) or not (node := instance.node):
+        return Judgement(held)
+    pods = situation.pods(node)
+    if failed := drain.failed_lately(situation, node, pods):
+        return Judgement(failed)
+    if not (blocked := min((pod for pod in pods if pod.blocker), key=lambda pod: pod.blocked_since, default=None)):
+        return Judgement()
+    message = f"Node {node.name} cannot be drained: pod {blocked} {blocked.blocker}."
+    if situation.now - blocked.blocked_since < situation.policy.drain_timeout:
+        return Judgement(waiting=message)
+    return Judgement(Reason(Code.DRAIN_BLOCKED, message))
+
+
+def held_by_marks(situation: Situation, instance: Instance) -> Reason | None:
     node = instance.node
     if instance.id in situation.run.given_up:
         return situation.run.given_up[instance.id]

@@ -1,11 +1,12 @@
-"""Takes a cordoned node one step further: evict, then terminate, or else give it back."""
+"""Takes a node that we drain by choice one step further: evicts its pods in turn, or else gives it back."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from ..._core.times import stamp
 from ..._scheduling.taints import CORDON, tolerates
+from ..._scheduling.verdicts import Cause
 from ..model.group import Instance
 from ..model.keys import DRAIN_FAILED
 from ..model.node import FailedDrain, Node, Pod
@@ -13,6 +14,8 @@ from ..model.plan import Draft, Progress
 from ..model.reasons import Code, Reason
 from ..model.situation import Situation
 from ..model.steps import Cordon, Evict, GiveUp, LeaveBalancers, NoteFailedDrain
+from .fit import Fit, explained
+from .turns import Workload
 
 # How long a failed drain is not tried again. Each try costs a launch, and evicts the node's other pods.
 RETRY_AFTER = 3600
@@ -20,7 +23,7 @@ RETRY_AFTER = 3600
 
 def begin(draft: Draft, situation: Situation, node: Node) -> None:
     draft.do(Cordon(node, on=True))
-    evict(draft, node, situation.pods(node), runner_too=False)
+    _evict_in_turn(draft, situation, node, situation.pods(node), runner_too=False)
 
 
 def carry_on(draft: Draft, situation: Situation, instance: Instance, node: Node) -> Progress | None:
@@ -29,28 +32,111 @@ def carry_on(draft: Draft, situation: Situation, instance: Instance, node: Node)
     if not node.unschedulable:
         cause = Reason(Code.NODE_HELD, f"Someone uncordoned node {node.name} while it was being drained, so it stays.")
         return _give_up(draft, instance, node, cause)
-    cordoned_at = node.cordoned_at or 0
-    overdue = situation.now - max(cordoned_at, run.started) > situation.policy.drain_timeout
+    if stranded := _answer_for_evicted(draft, situation, instance, node):
+        return stranded
     if not pods:
         leave_balancers(draft, node, pods)
         # Kubernetes takes six minutes to free a volume that was still attached to a node as it went.
         detaching = Progress(f"Waiting for the volumes of {node.name} to be detached.", for_next_run=run.out_of_time)
-        return detaching if node.has_volumes and not overdue else None
+        return detaching if node.has_volumes and not _overdue(situation, node) else None
 
     # A job ends by itself, and the next lands on another node. A pod that is still there by then has to be evicted.
-    runner_too = run.resident or cordoned_at < int(run.started)
+    runner_too = run.resident or (node.cordoned_at or 0) < int(run.started)
     if not runner_too and all(pod.is_runner for pod in pods):
         return Progress(f"Only the runner is left on {node.name}. The next run finishes.", for_next_run=True)
 
     stuck = min(pods, key=lambda pod: (not pod.opted_out, not came_back(pod, node), not pod.blocker, pod.is_runner))
-    if stuck.opted_out or came_back(stuck, node) or overdue:
-        return _fail(draft, situation, instance, node, stuck)
+    if stuck.opted_out or came_back(stuck, node):
+        return _fail(draft, situation, instance, node, stuck, _why_stuck(situation, node, stuck))
     if run.out_of_time:
-        draft.do(Cordon(node, on=False))
-    else:
-        leave_balancers(draft, node, pods)
-        evict(draft, node, pods, runner_too=runner_too)
-    return Progress(f"Draining {node.name}" + (f": pod {stuck} {stuck.blocker}." if stuck.blocker else "."))
+        # A pod with a long grace period outlasts the run. With nothing left to evict, the cordon can too.
+        slow = any(pod.grace > situation.policy.drain_timeout for pod in pods)
+        if not (slow and all(pod.terminating for pod in pods)):
+            draft.do(Cordon(node, on=False))
+        return Progress(f"Draining {node.name}.", for_next_run=True)
+    return _empty(draft, situation, instance, node, stuck, runner_too=runner_too)
+
+
+def _empty(
+    draft: Draft, situation: Situation, instance: Instance, node: Node, stuck: Pod, *, runner_too: bool
+) -> Progress:
+    pods, timeout = situation.pods(node), situation.policy.drain_timeout
+    running = [pod for pod in pods if not pod.terminating and (runner_too or not pod.is_runner)]
+    stopping = [pod for pod in pods if pod.terminating and situation.now < pod.blocked_since]
+    awaited = {pod: _awaited(draft, situation, node, pod) for pod in running}
+    waits_for = ""
+    if slow := [pod for pod in stopping if pod.grace > timeout or not running]:
+        waits_for = f"pod {slow[0]} is stopping, which may take it up to {slow[0].grace:g} s"
+    elif running and all(awaited.values()):
+        waits_for = f"pod {running[0]} has no disruption budget, and waits for {awaited[running[0]]} to run"
+        wait = situation.run.waits.get(node.name)
+        if wait and wait.cause == waits_for and situation.now - wait.since > situation.policy.ready_timeout:
+            cause = f"has no disruption budget, and {awaited[running[0]]} of the same workload does not run"
+            return _fail(draft, situation, instance, node, running[0], cause)
+
+    misfit = None
+    if situation.cluster and not all(awaited.values()):
+        fit = Fit(situation, situation.cluster)
+        with fit.avoiding(()):
+            # The pods were sure of their places as a set, and some have moved since.
+            misfit = fit.misfit([node], allow=[Cause.PACKING]) or fit.misfit_among_rivals([node], allow=[Cause.PACKING])
+    if waits_for:
+        draft.uncounted_waits[node.name] = waits_for
+    elif _overdue(situation, node) and misfit:
+        return _fail(draft, situation, instance, node, pod_named(pods, misfit.pod.ref), misfit.reason)
+    elif _overdue(situation, node):
+        stuck = next((pod for pod in running if not awaited[pod]), stuck) if not stuck.blocker else stuck
+        return _fail(draft, situation, instance, node, stuck, _why_stuck(situation, node, stuck))
+    if misfit:
+        return Progress(f"Draining {node.name}: {explained(misfit)}")
+    leave_balancers(draft, node, pods)
+    _evict_in_turn(draft, situation, node, pods, runner_too=runner_too)
+    detail = waits_for or (stuck.blocker and f"pod {stuck} {stuck.blocker}")
+    return Progress(f"Draining {node.name}" + (f": {detail}." if detail else "."))
+
+
+def _answer_for_evicted(draft: Draft, situation: Situation, instance: Instance, node: Node) -> Progress | None:
+    """Safety rule 10. The node is not terminated while a pod waits that it could run, and goes back to work for one."""
+    pod, has_no_room = Fit(situation, situation.cluster).stranded(node) if situation.cluster else ("", False)
+    if not pod:
+        return None
+    emptied = not situation.pods(node)
+    if has_no_room or (emptied and (_overdue(situation, node) or situation.run.out_of_time)):
+        cause = Reason(Code.POD_UNSCHEDULABLE, f"Node {node.name} stays: pod {pod} found no other node.")
+        return _give_up(draft, instance, node, cause)
+    return Progress(f"Waiting for pod {pod} to get a node.") if emptied else None
+
+
+def evict(draft: Draft, situation: Situation, node: Node, pods: Iterable[Pod], may_go: Callable[[Pod], bool]) -> None:
+    """`may_go` is asked pod by pod, and sees the evictions that were planned before."""
+    leaving = []
+    for pod in pods:
+        if may_go(pod):
+            Workload(situation, pod, draft).note_eviction(draft)
+            leaving.append(pod)
+    if leaving:
+        draft.do(Evict(node, tuple(leaving)))
+
+
+def to_evict(pods: tuple[Pod, ...], *, runner_too: bool) -> list[Pod]:
+    """The runner's own pod goes last."""
+    runner_now = runner_too and all(pod.is_runner or pod.terminating for pod in pods)
+    return [pod for pod in pods if not pod.terminating and (runner_now or not pod.is_runner)]
+
+
+def _evict_in_turn(draft: Draft, situation: Situation, node: Node, pods: tuple[Pod, ...], *, runner_too: bool) -> None:
+    leaving = to_evict(pods, runner_too=runner_too)
+    evict(draft, situation, node, leaving, lambda pod: not _awaited(draft, situation, node, pod))
+
+
+def _awaited(draft: Draft, situation: Situation, node: Node, pod: Pod) -> str:
+    return "" if pod.has_budget else Workload(situation, pod, draft).awaited(node.cordoned_at or situation.now)
+
+
+def _overdue(situation: Situation, node: Node) -> bool:
+    wait = situation.run.waits.get(node.name)
+    counted_from = max(node.cordoned_at or 0, situation.run.started, wait.until if wait else 0)
+    return situation.now - counted_from > situation.policy.drain_timeout
 
 
 def failed_lately(situation: Situation, node: Node, pods: Iterable[Pod]) -> Reason | None:
@@ -67,25 +153,32 @@ def failed_lately(situation: Situation, node: Node, pods: Iterable[Pod]) -> Reas
     )
 
 
+def note_failure(draft: Draft, situation: Situation, node: Node, pod: Pod, message: str) -> None:
+    draft.do(NoteFailedDrain(node, FailedDrain(situation.now, _digest(situation, pod), message)))
+
+
 def forget_failures(draft: Draft, instances: Iterable[Instance]) -> None:
     for instance in instances:
         if instance.node and instance.node.failed_drain:
             draft.do(NoteFailedDrain(instance.node, None))
 
 
-def _fail(draft: Draft, situation: Situation, instance: Instance, node: Node, stuck: Pod) -> Progress:
-    limit = f"{situation.policy.drain_timeout:g} s"
-    stopping = stuck.terminating and situation.now < stuck.blocked_since
-    if stopping:
-        cause = f"takes more than {limit} to stop. Raise drain_timeout, and timeout with it"
-    elif came_back(stuck, node) and not stuck.opted_out:
-        cause = "came to it after the cordon, which it tolerates. Narrow its tolerations"
-    else:
-        cause = stuck.blocker or f"did not leave within {limit}"
+def pod_named(pods: tuple[Pod, ...], ref: str) -> Pod:
+    """Or else the first: the pod that has no place may be another node's."""
+    return next((pod for pod in pods if str(pod) == ref), pods[0])
+
+
+def _why_stuck(situation: Situation, node: Node, pod: Pod) -> str:
+    if came_back(pod, node) and not pod.opted_out:
+        return "came to it after the cordon, which it tolerates. Narrow its tolerations"
+    return pod.blocker or f"did not leave within {situation.policy.drain_timeout:g} s"
+
+
+def _fail(draft: Draft, situation: Situation, instance: Instance, node: Node, stuck: Pod, cause: str) -> Progress:
     reason = Reason(Code.DRAIN_BLOCKED, f"Node {node.name} cannot be drained: pod {stuck} {cause}.")
     # A pod that opts out, or that hangs, shows that to the next run by itself.
-    if stopping or not (stuck.opted_out or stuck.terminating):
-        draft.do(NoteFailedDrain(node, FailedDrain(situation.now, _digest(situation, stuck), reason.message)))
+    if not (stuck.opted_out or stuck.terminating):
+        note_failure(draft, situation, node, stuck, reason.message)
     return _give_up(draft, instance, node, reason)
 
 
@@ -103,13 +196,6 @@ def leave_balancers(draft: Draft, node: Node, pods: Iterable[Pod]) -> None:
     """A cordon does not stop a load balancer's traffic. That may be meant for the node's pods, until they stop."""
     if node.balancer_label is None and all(pod.terminating for pod in pods):
         draft.do(LeaveBalancers(node))
-
-
-def evict(draft: Draft, node: Node, pods: tuple[Pod, ...], *, runner_too: bool) -> None:
-    runner_now = runner_too and all(pod.is_runner or pod.terminating for pod in pods)
-    leaving = tuple(pod for pod in pods if not pod.terminating and (runner_now or not pod.is_runner))
-    if leaving:
-        draft.do(Evict(node, leaving))
 
 
 def _give_up(draft: Draft, instance: Instance, node: Node, cause: Reason) -> Progress:

@@ -5,13 +5,16 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..capacity.interface import Capacity
+from ..market import shortage
 from ..market.decision import Decision
 from ..model import mix
+from ..model.demand import Demand
 from ..model.group import any_starting
 from ..model.plan import Draft, Plan, Progress
 from ..model.reasons import Code, Reason
 from ..model.situation import Situation
 from ..model.state import State
+from ..model.steps import SaveState
 from . import candidates
 from .status import STARTING, summed_up
 
@@ -20,16 +23,25 @@ _HANDS_OFF = (Code.LEASE_HELD, Code.MINION_MANAGER_RUNNING, Code.INVALID_STATE)
 
 
 def plan_fallback_only(
-    situation: Situation, cause: Reason, capacity: Capacity, decision: Decision, state: State, full: Plan
+    situation: Situation,
+    cause: Reason,
+    capacity: Capacity,
+    decision: Decision,
+    demand: Demand,
+    state: State,
+    full: Plan,
 ) -> Plan:
     """`full` is the plan that would be made without `cause`. It stands if it has nothing to do."""
     group = situation.group
     at_rest = full.status != "in_progress" and not full.to_replace and not state.batch
     bad_tag = cause.code in (Code.INVALID_TAG, Code.INVALID_STATE)
-    if at_rest and not bad_tag and not candidates.must_scale_in(situation, decision):
+    # Rule 10: where an autoscaler may have given up, only a look at the pods shows that none waits.
+    backs_off = group.tagged_for_autoscaler and shortage.autoscaler_may_back_off(group, situation.now)
+    unseen = backs_off and not situation.cluster and not situation.skip_reason
+    if at_rest and not bad_tag and not unseen and not candidates.must_scale_in(situation, decision):
         return full
 
-    draft, exposed = Draft(group.state, group.state or State()), []
+    draft, exposed = Draft(group.state, group.state or State(), urgent=decision.urgent), []
     unreachable = cause.code == Code.KUBERNETES_UNREACHABLE and not situation.skip_reason
     if decision.urgent and cause.code not in _HANDS_OFF:
         exposed, steers = capacity.exposed(decision), capacity.needs_steering(decision)
@@ -45,9 +57,15 @@ def plan_fallback_only(
     elif unreachable and group.state:
         # Some of these may have been starting when an earlier run fell back.
         exposed = mix.exposed(group, group.percent, group.desired)
-    capacity.protect(draft, exposed)
+    if demand.units and cause.code not in _HANDS_OFF and (decision.urgent or group.percent == 100):
+        capacity.scale_up(draft, demand.units)
+    capacity.protect(draft, capacity.to_protect(exposed))
     unsafe = any_starting(exposed)
-    if unreachable and not capacity.cannot_protect_yet(exposed):
+    # A live run may have recorded a suspension that it is just about to make. That record has to stay.
+    if unreachable and "Terminate" in group.suspended and not capacity.cannot_protect_yet(exposed):
         capacity.uncover(draft)
     progress = Progress(STARTING if unsafe else "", cause, unsafe=unsafe)
-    return replace(summed_up(situation, decision, progress, draft.finish()), to_replace=full.to_replace)
+    steps = draft.finish()
+    if cause.code == Code.TOO_MANY_TAGS:
+        steps = tuple(step for step in steps if not isinstance(step, SaveState))
+    return replace(summed_up(situation, decision, progress, steps), to_replace=full.to_replace, staying=full.staying)

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from ..model.group import Instance, units
+from ..model.group import CLOCK_SKEW, Instance, units
 from ..model.situation import Situation
 from ..model.state import State
-
-# How far the runner's clock may be from AWS's.
-CLOCK_SKEW = 60
 
 
 class Headroom:

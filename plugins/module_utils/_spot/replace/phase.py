@@ -38,7 +38,7 @@ def phase_of(work: Replacement) -> Phase:
         return Phase.DRAINING
     if not batch.surge:
         return Phase.CLOSING
-    if work.run.aborting or work.next_batch.chosen or work.next_batch.waiting:
+    if work.run.aborting or work.unheld.chosen or work.unheld.waiting:
         return Phase.AWAITING_CAPACITY
     return Phase.ROLLING_BACK
 

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ..capacity.interface import Capacity
 from ..market import shortage
 from ..market.decision import Decision
 from ..model import mix
-from ..model.group import Instance, units
-from ..model.plan import Draft, Progress
+from ..model.group import Instance, ids_of, market_at, units
+from ..model.plan import Draft, Progress, Staying
 from ..model.situation import Situation
 from ..model.state import Batch
-from . import candidates, drain, fit
-from .candidates import Choice
+from ..model.steps import MarkLeaving
+from . import candidates, drain
+from .candidates import Choice, Judgement, Judging
 from .headroom import Headroom
+from .successors import Judge
 
 OUT_OF_TIME = Progress("The run's time is up. The next run goes on.", for_next_run=True)
 GIVING_BACK = Progress("Giving back the capacity that we asked for.")
@@ -33,7 +36,8 @@ class Replacement:
         self.on_trial = draft.state.market.trial and decision.percent != 100
         self._owners_limit = situation.policy.max_simultaneous.of(len(self.group.instances))
         self.batch_size = min(self._owners_limit, shortage.TRIAL_NODES) if self.on_trial else self._owners_limit
-        self._next_batch: Choice | None = None
+        self._unheld: Choice | None = None
+        self._worth_a_launch: Choice | None = None
 
     @property
     def to_replace(self) -> list[Instance]:
@@ -55,15 +59,39 @@ class Replacement:
         return bool(state.batch or state.maximum or self.headroom.interrupted or self.needs_a_batch)
 
     @property
-    def next_batch(self) -> Choice:
-        """The candidates that nothing holds, whether or not their successors are here."""
-        self._next_batch = self._next_batch or self._choose(most=self.batch_size, most_units=math.inf)
-        return self._next_batch
+    def successors(self) -> list[Instance]:
+        """The Ready nodes that came with this batch."""
+        leaving = ids_of(self.candidates)
+        return [each for each in self.headroom.serving if self.headroom.is_new(each) and each.id not in leaving]
 
-    def ready_to_go(self) -> list[Instance]:
-        """The candidates that the group can do without now."""
-        most = self.batch_size - len(self.headroom.draining)
-        return self._choose(most=most, most_units=self.headroom.spare).chosen
+    @property
+    def unheld(self) -> Choice:
+        """The next candidates that no mark and no budget holds, whatever would become of their pods."""
+        self._unheld = self._unheld or self._choose(None, most=self.batch_size)
+        return self._unheld
+
+    @property
+    def worth_a_launch(self) -> Choice:
+        """The next candidates whose pods could run on what the group would launch."""
+        if not self._worth_a_launch:
+            with self._judge(self.candidates) as judge:
+                self._worth_a_launch = self._choose(judge.before_launch, most=self.batch_size)
+        return self._worth_a_launch
+
+    def staying(self) -> list[Staying]:
+        """The candidates that are known to stay. Only a run that foresees looks at them all."""
+        if not self.run.foresee:
+            return (self._worth_a_launch or Choice()).staying
+        with self._judge(self.candidates) as judge:
+            return self._choose(
+                lambda each, _: Judgement(judge.before_launch(each, ()).obstacle), most=math.inf
+            ).staying
+
+    def ready_to_go(self, *, avoid_candidates: bool = True) -> Choice:
+        """The candidates that the group can do without now, and whose pods can run on the nodes that are there."""
+        most = min(self.batch_size - len(self.headroom.draining), max(1, self._free_drains))
+        with self._judge(self.candidates if avoid_candidates else []) as judge:
+            return self._choose(judge.before_cordon, most=most, most_units=self.headroom.spare)
 
     def choose_unneeded(self) -> Choice:
         """What to remove from a group that has more than it needs, and nothing to replace."""
@@ -72,11 +100,38 @@ class Replacement:
         spare = headroom.spare + units(each for each in headroom.draining if each.node and each.node.ready)
         # One by one where market and zone matter, since each that goes changes which is next.
         most = self._owners_limit if self.decision.blocked_by else 1
-        return candidates.choose(self.situation, order, most=most, most_units=spare)
+        with self._judge([]) as judge:
+            return candidates.choose(self.situation, order, judge.before_cordon, most=most, most_units=spare)
 
-    def unschedulable(self, leaving: list[Instance]) -> str:
-        """Why the new nodes would not take those instances' pods. Empty if they would."""
-        return fit.unschedulable(self.situation, leaving, filter(self.headroom.is_new, self.headroom.serving))
+    def can_launch_in(self, zone: str) -> bool:
+        run = self.run
+        return run.may_launch_in_zone and zone not in run.dry_zones and self.capacity.can_choose_zone(self.decision)
+
+    def mark_as_leaving(self, instances: Iterable[Instance]) -> bool:
+        """Keeps evicted pods off those nodes, so that they move once, and unmarks all others. Whether any changed."""
+        leaving = {each.id for each in instances if not candidates.held_by_marks(self.situation, each)}
+        steps = [
+            MarkLeaving(each.node, on=each.id in leaving)
+            for each in (*self.group.instances, *self.group.set_aside)
+            if each.node and not each.draining and each.node.marked_leaving != (each.id in leaving)
+        ]
+        for step in steps:
+            self.draft.do(step)
+        return bool(steps)
+
+    def note_refusals(self, refused: Iterable[tuple[Instance, Judgement]]) -> None:
+        """So that the next runs do not launch for the same nodes in vain."""
+        for instance, judgement in refused:
+            if (node := instance.node) and judgement.misfit:
+                pod = drain.pod_named(self.situation.pods(node), judgement.misfit.pod.ref)
+                drain.note_failure(self.draft, self.situation, node, pod, judgement.message)
+
+    @property
+    def too_many_draining(self) -> Progress | None:
+        if self._free_drains > 0:
+            return None
+        others = sorted(self.run.disruptions.draining)
+        return Progress(f"Waiting for other drains, such as that of {others[0]}: max_draining is {len(others)}.")
 
     def open_batch(self) -> None:
         draft = self.draft
@@ -93,10 +148,10 @@ class Replacement:
         return Progress(waiting)
 
     def start_draining(self, instances: list[Instance]) -> Progress:
-        for instance in instances:
+        for instance in instances[: int(min(len(instances), max(0, self._free_drains)))]:
             assert instance.node
             drain.begin(self.draft, self.situation, instance.node)
-        return Progress("Draining.")
+        return self.too_many_draining or Progress("Draining.")
 
     def terminate(self, instance: Instance) -> bool:
         """False if a surge that is less than the instance's weight has to be given back first."""
@@ -115,8 +170,15 @@ class Replacement:
             self.capacity.give_back(self.draft, amount)
         return amount > 0
 
-    def _choose(self, *, most: int, most_units: float) -> Choice:
-        choice = candidates.choose(self.situation, self.candidates, most=most, most_units=most_units)
+    @property
+    def _free_drains(self) -> float:
+        return self.run.disruptions.most_draining - len(self.run.disruptions.draining)
+
+    def _judge(self, avoided: list[Instance]) -> Judge:
+        return Judge(self.situation, market_at(self.decision.percent), avoided, self.successors)
+
+    def _choose(self, judge: Judging | None, *, most: float, most_units: float = math.inf) -> Choice:
+        choice = candidates.choose(self.situation, self.candidates, judge, most=most, most_units=most_units)
         return replace(choice, chosen=self._within_surplus(choice.chosen))
 
     def _within_surplus(self, instances: list[Instance]) -> list[Instance]:

@@ -93,6 +93,10 @@ def runner_policy(cluster: str, partition: str, node_roles: Sequence[str]) -> di
         ),
         _allow("ReadNotices", ["sqs:DeleteMessage", "sqs:GetQueueUrl", "sqs:ReceiveMessage"], queue),
         _allow("OptionalReadInstanceTypes", ["ec2:DescribeInstanceTypes"], "*"),
+        *(
+            _allow(f"OptionalLaunchInZone{way}", ["autoscaling:LaunchInstances"], "*", each)
+            for way, each in memberships.items()
+        ),
         _allow("OptionalShareQueue", ["sqs:ChangeMessageVisibility", "sqs:ListQueueTags"], queue),
     ]
     return {"Version": "2012-10-17", "Statement": [each for each in statements if each["Resource"]]}

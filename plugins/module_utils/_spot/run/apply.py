@@ -6,6 +6,8 @@ that could do harm has a last look first, and is dropped if what it rests on has
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import assert_never
 
 from ..._aws import fleet
@@ -18,7 +20,7 @@ from ..._kube import nodes as node_api
 from ..._kube.client import Json
 from ..model import keys, state_tag, steps
 from ..model.names import COPY_PREFIX
-from ..model.node import Node
+from ..model.node import Node, Pod
 from ..observe.cluster import Cluster
 from ..observe.last_look import Description, last_look
 from ..observe.observer import Observation
@@ -26,6 +28,14 @@ from ..observe.observer import Observation
 
 class OvertakenError(Exception):
     """The group has changed since the plan was made, and the step was not carried out."""
+
+
+class DryZoneError(OvertakenError):
+    """Its arguments are the zone in which AWS launched nothing, and the cause."""
+
+
+class NoZonalLaunchError(OvertakenError):
+    """The runner or the group cannot use LaunchInstances."""
 
 
 class Applier:
@@ -38,6 +48,8 @@ class Applier:
         self._desired, self._maximum = self._seen.desired, self._seen.maximum
         self._in_service, self._state_tag = self._seen.in_service, self._seen.state_tag
         self.refusals: list[str] = []  # of the eviction API
+        self.warnings: list[str] = []
+        self.evicted: set[str] = set()  # uids
 
     def confirm_lease(self) -> None:
         if self._maybe_cluster:
@@ -48,14 +60,25 @@ class Applier:
         match step:
             case steps.SaveState(state):
                 self._save(state_tag.encode(state) if state else None)
-            case steps.Protect(ids, on):
-                (self._protect if on else self._unprotect)(ids)
+            case steps.Protect(ids, on, urgent):
+                if on:
+                    self._protect(ids, urgent=urgent)
+                else:
+                    self._unprotect(ids)
             case steps.Suspend(process, on):
                 fleet.set_suspended(self._aws, self._name, process, on=on)
             case steps.SetOnDemandPercent(percent):
                 self._set_percent(percent)
             case steps.Resize(change, maximum):
                 self._resize(change, maximum)
+            case steps.LaunchInZone():
+                self._launch_in_zone(step)
+            case steps.ScaleUp(_, desired):
+                self._if_same_size()
+                fleet.update_group(self._aws, self._name, DesiredCapacity=desired)
+                self._desired = desired
+            case steps.ForgetNotice(ids):
+                fleet.untag_instances(self._aws, ids, keys.INTERRUPTION)
             case steps.Terminate():
                 self._terminate(step)
             case steps.Cordon(node, on):
@@ -67,10 +90,11 @@ class Applier:
                 self._patch(node, {"metadata": {"annotations": {keys.DRAIN_FAILED: note}}})
             case steps.Pin(node, on):
                 self._mark(node, {"annotations": {keys.PINNED: "true", keys.NO_SCALE_DOWN: "true"}}, on=on)
+            case steps.MarkLeaving(node, on):
+                with _unless_changed():
+                    node_api.set_taint(self._cluster.kube, node.name, keys.LEAVING, "PreferNoSchedule", on=on)
             case steps.Evict(_, leaving):
-                answers = [node_api.evict(self._cluster.kube, pod.namespace, pod.name, pod.uid) for pod in leaving]
-                self.refusals += filter(None, answers)
-                return not all(answers)
+                return self._evict(leaving)
             case steps.GiveUp():
                 return False
             case _:
@@ -111,14 +135,25 @@ class Applier:
             set_group_tags(self._aws, [(self._name, keys.STATE, text)])
         self._state_tag = text
 
-    def _protect(self, ids: tuple[str, ...]) -> None:
+    def _protect(self, ids: tuple[str, ...], *, urgent: bool) -> None:
         if self._last_look().protected.intersection(ids):
             raise OvertakenError  # that protection is the owner's
-        fleet.tag_instances(self._aws, ids, keys.PROTECTED, "true")
+        try:
+            fleet.tag_instances(self._aws, ids, keys.PROTECTED, "true")
+        except ServiceError as error:
+            if error.code != "TagLimitExceeded" or not urgent:
+                raise
+            self.warnings.append(
+                f"We protected {', '.join(ids)} from scale-in for a fallback, and had no room for the tag that tells "
+                "that protection from yours. Once the group is back on spot, lift it yourself."
+            )
         fleet.set_protection(self._aws, self._name, ids, on=True)
 
     def _unprotect(self, ids: tuple[str, ...]) -> None:
-        protected = self._if_no_instance_lost().protected
+        fresh = self._if_no_instance_lost()
+        if not fresh.members <= self._seen.members:
+            raise OvertakenError  # with a heavy instance more, AWS may have one to scale in
+        protected = fresh.protected
         # A snapshot can show our tag and not yet the protection, which would then stay for good.
         able = [each for each in ids if each in protected or each in self._in_service]
         try:
@@ -145,6 +180,29 @@ class Applier:
         self._desired += change
         self._maximum = maximum
 
+    def _launch_in_zone(self, step: steps.LaunchInZone) -> None:
+        self._if_same_size()
+        try:
+            launched, refusal = fleet.launch_in_zone(self._aws, self._name, step.zone, step.units)
+        except ServiceError as error:
+            if error.transient or error.status == 401:
+                raise
+            raise NoZonalLaunchError(str(error)) from error
+        if not launched:
+            raise DryZoneError(step.zone, f"AWS said: {refusal}")
+        if refusal:
+            raise OvertakenError  # the next plan counts what came
+        self._desired = step.desired
+
+    def _evict(self, pods: tuple[Pod, ...]) -> bool:
+        count = len(self.evicted)
+        for pod in pods:
+            if refusal := node_api.evict(self._cluster.kube, pod.namespace, pod.name, pod.uid):
+                self.refusals.append(refusal)
+            else:
+                self.evicted.add(pod.uid)
+        return len(self.evicted) > count
+
     def _terminate(self, step: steps.Terminate) -> None:
         self._if_no_instance_lost()
         cluster = self._cluster
@@ -169,9 +227,15 @@ class Applier:
         self._patch(node, {"metadata": metadata, **changes})
 
     def _patch(self, node: Node, changes: Json) -> None:
-        try:
+        with _unless_changed():
             node_api.patch_node(self._cluster.kube, node.name, changes)
-        except ServiceError as error:
-            if error.status == 409:
-                raise OvertakenError from error
-            raise
+
+
+@contextmanager
+def _unless_changed() -> Iterator[None]:
+    try:
+        yield
+    except ServiceError as error:
+        if error.status == 409:
+            raise OvertakenError from error
+        raise

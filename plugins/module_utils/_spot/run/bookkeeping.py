@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from ..._core.errors import NodetideError
 from ..model.reasons import Code
+from ..observe.identity import WrongClusterError
 from ..savings.recording import record
 from .engine import Engine
 
@@ -21,8 +22,12 @@ def keep_ledger(engine: Engine, warn: Callable[[str], None]) -> None:
     census = engine.observer.census
     prices = {**engine.observer.prices.on_demand, **settings.given_prices}
     try:
+        if not engine.is_our_cluster():
+            return
         record(
             engine.aws, engine.cluster.kube, settings.namespace, settings.cluster, census.machines, prices, census.time
         )
+    except WrongClusterError:
+        pass  # the engine's refusal fails the run
     except NodetideError as error:
         warn(f"Savings were not recorded. {error}")

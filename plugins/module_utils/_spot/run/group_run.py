@@ -8,14 +8,19 @@ from dataclasses import replace
 from ..._core.clock import Clock
 from ..._core.errors import NodetideError, ServiceError
 from ..._kube.lease import LeaseLostError
+from ..market.reverts import Steering, keeps_being_reverted, reverts_of
 from ..model.group import ids_of
+from ..model.keys import STATE
 from ..model.plan import Plan, Progress
 from ..model.reasons import Code, Reason
-from ..model.situation import Situation
-from ..model.steps import Cordon, GiveUp, SaveState, Step, Terminate
+from ..model.situation import Run, Situation
+from ..model.state import State
+from ..model.steps import Cordon, GiveUp, SaveState, SetOnDemandPercent, Step, Terminate
+from ..model.workloads import Wait
 from ..observe.observer import Observation
+from ..replace import waiting_pods
 from ..replace.planner import plan
-from .apply import Applier, OvertakenError
+from .apply import Applier, DryZoneError, NoZonalLaunchError, OvertakenError
 from .recent_writes import RecentWrites
 
 # A group that nothing has happened to is planned again only this often, since that may list its nodes' pods.
@@ -24,6 +29,7 @@ REST = 30
 GIVEN_UP_FOR = 900
 # After so many failed calls in a row the work is taken back, which gets as many tries again.
 TRIES = 4
+_STATE_DELETED = f"Someone deleted the tag {STATE} during the run, and we wrote it again. Have that tool ignore it."
 
 
 class GroupRun:
@@ -40,6 +46,12 @@ class GroupRun:
         self._failures = 0
         self._given_up: dict[str, tuple[Reason, float]] = {}
         self._refusal = ""
+        self._waits: dict[str, Wait] = {}
+        self._dry_zones: dict[str, tuple[str, float]] = {}
+        self._may_launch_in_zone = True
+        self.steering: Steering | None = None
+        self.saved: State | None = None  # what we have stored since we took the Lease
+        self.warnings: dict[str, None] = dict.fromkeys(observation.warnings)
 
     @property
     def busy(self) -> bool:
@@ -64,16 +76,34 @@ class GroupRun:
         """`asked_at`: when the snapshot's first call was sent, on the monotonic clock. Its last may be much later."""
         self._lagging = self.writes.missing_from(observation, asked_at)
         if self._lagging or self._failures >= 2 * TRIES or self._resting(situation):
-            self.plan = replace(self.plan, steps=())
+            self.plan = replace(self.plan, steps=(), evictions={})
             return
         self.observation, self.group, self._planned = observation, situation.group, situation
+        self.warnings |= dict.fromkeys(observation.warnings)
+        if self.saved and self.saved != State() and observation.description.state_tag is None:
+            self._restore_state()
+            return
         given_up = {key: why for key, (why, at) in self._given_up.items() if situation.now - at < GIVEN_UP_FOR}
-        run = replace(situation.run, given_up=given_up, aborting=self.error is not None)
+        run = replace(
+            situation.run,
+            given_up=given_up,
+            aborting=self.error is not None,
+            waits=self._waits,
+            dry_zones={zone: why for zone, (why, at) in self._dry_zones.items() if situation.now - at < GIVEN_UP_FOR},
+            may_launch_in_zone=self._may_launch_in_zone,
+        )
+        if self.steering:
+            run = self._with_steering(run, self.steering, situation)
         try:
             self.plan = plan(replace(situation, run=run))
         except NodetideError as error:
             self.plan = replace(self.plan, status="in_progress", steps=(), progress=Progress(str(error)))
             self._failed(error)
+        for node, cause in self.plan.uncounted_waits.items():
+            last = self._waits.get(node)
+            self._waits[node] = Wait(
+                cause, last.since if last and last.cause == cause else situation.now, situation.now
+            )
 
     def apply(self, applier: Applier) -> bool:
         """Whether anything was changed."""
@@ -82,7 +112,9 @@ class GroupRun:
             applier.confirm_lease()
             try:
                 self._take(applier, step)
-            except OvertakenError:
+                self.warnings |= dict.fromkeys(applier.warnings)
+            except OvertakenError as error:
+                self._overtaken(error)
                 return True
             except LeaseLostError:
                 raise
@@ -97,19 +129,52 @@ class GroupRun:
             self._tell(progress.waiting or (progress.obstacle.message if progress.obstacle else ""))
         return len(self.done) > count
 
+    def _restore_state(self) -> None:
+        """Nothing but the tag says which part of the group's size, and which suspensions, are ours."""
+        self.warnings[_STATE_DELETED] = None
+        self.plan = replace(self.plan, status="in_progress", steps=(SaveState(self.saved),))
+
+    def _with_steering(self, run: Run, last: Steering, situation: Situation) -> Run:
+        group = situation.group
+        run = replace(run, reverted=keeps_being_reverted(group, last, situation.now))
+        if last.percent == 100 == group.percent and last.previous != 100:
+            run = replace(run, lost_owner_percent=last.previous)
+        return run
+
     def _take(self, applier: Applier, step: Step) -> None:
         if isinstance(step, GiveUp):
             # The eviction API may have known more than the plan did, such as a webhook's objection.
             refusal = f" {self._refusal}" if self._refusal and "budget" not in step.reason.message else ""
             reason = replace(step.reason, message=step.reason.message + refusal)
             self._given_up[step.instance_id] = (reason, self._clock.time())
-        if applier.apply(step):
+        if isinstance(step, SetOnDemandPercent):
+            self._steer(applier, step)
+        elif isinstance(step, SaveState):
+            self.saved = None  # the write may land and yet fail
+        if isinstance(step, SetOnDemandPercent) or applier.apply(step):
+            if isinstance(step, SaveState):
+                self.saved = step.state
             if isinstance(step, Cordon):
                 self._refusal = ""
+                self._waits.pop(step.node.name, None)
             self.done.append(step)
             self.writes.add(step, self._clock.monotonic())
             if not isinstance(step, SaveState):
                 self._tell(str(step))
+
+    def _steer(self, applier: Applier, step: SetOnDemandPercent) -> None:
+        now, last = self._clock.time(), self.steering
+        self.steering = last and replace(last, certain=False)
+        applier.apply(step)
+        self.steering = Steering(step.percent, self.group.percent, now, reverts_of(self.group, last, now))
+
+    def _overtaken(self, error: OvertakenError) -> None:
+        if isinstance(error, DryZoneError):
+            zone, cause = error.args
+            self._dry_zones[zone] = (cause, self._clock.time())
+        elif isinstance(error, NoZonalLaunchError):
+            self._may_launch_in_zone = False
+            self.warnings[f"A successor's zone is left to AWS, which can take a few more launches. {error}"] = None
 
     def _step_failed(self, step: Step, error: NodetideError) -> None:
         if isinstance(error, ServiceError) and error.transient:
@@ -121,6 +186,7 @@ class GroupRun:
     def _resting(self, situation: Situation) -> bool:
         last = self._planned
         same = (situation.group, situation.policy) == (last.group, last.policy)
+        same = same and not waiting_pods.may_have_any(situation)
         same = same and (situation.fallback_only, situation.skip_reason) == (last.fallback_only, last.skip_reason)
         return same and not self.busy and situation.now - last.now < REST
 

@@ -1,32 +1,57 @@
-"""What a run leaves in the Lease for the next: its last writes, which AWS's reads may not show for some seconds.
+"""What a run leaves in the Lease for the next.
 
-A run that acted on such a read would overwrite the state with an older one, and forget the owner's maximum.
+AWS's reads may not show its last writes for some seconds. A run that acted on such a read would overwrite the state
+with an older one, and forget the owner's maximum. And where we left each group's market has to outlast its state tag.
 """
 
 from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 from ..._core import times
 from ..._core.errors import InputError
+from ..market.reverts import REMEMBERED_FOR, Steering
 from ..model import state_tag
 from ..model.steps import Resize, SaveState, Step
 
 
-def encode(writes: Mapping[str, Sequence[Step]], now: float) -> str:
-    """`writes` are by group. Empty where there is nothing to hand over."""
-    groups = {name: fields for name, steps in writes.items() if (fields := _fields(steps))}
-    return json.dumps({"time": times.stamp(now, "milliseconds"), "groups": groups}) if groups else ""
+@dataclass(frozen=True)
+class Handover:
+    """By group."""
+
+    time: float = 0
+    writes: Mapping[str, Sequence[Step]] = field(default_factory=dict)
+    steered: Mapping[str, Steering] = field(default_factory=dict)
 
 
-def decode(text: str) -> tuple[float, dict[str, list[Step]]]:
-    """The time of the note, and its writes. One that cannot be read hands nothing over."""
+def encode(handover: Handover) -> str:
+    """Empty where there is nothing to hand over."""
+    groups = {name: fields for name, steps in handover.writes.items() if (fields := _fields(steps))}
+    steered = {
+        name: [each.percent, each.previous, times.stamp(each.time), each.reverts, each.certain]
+        for name, each in handover.steered.items()
+        if handover.time - each.time < REMEMBERED_FOR
+    }
+    note = {"time": times.stamp(handover.time, "milliseconds"), "groups": groups, "steered": steered}
+    return json.dumps(note, separators=(",", ":")) if groups or steered else ""
+
+
+def decode(text: str) -> Handover:
+    """A note that cannot be read hands nothing over."""
     try:
         note = json.loads(text)
-        return times.moment(note["time"]), {name: _steps(fields) for name, fields in note["groups"].items()}
-    except (AttributeError, InputError, KeyError, RecursionError, TypeError, ValueError):
-        return 0, {}
+        writes = {name: _steps(fields) for name, fields in note["groups"].items()}
+        steered = {name: _steering(*fields) for name, fields in note.get("steered", {}).items()}
+        return Handover(times.moment(note["time"]), writes, steered)
+    except (AttributeError, InputError, KeyError, OverflowError, RecursionError, TypeError, ValueError):
+        return Handover()
+
+
+def _steering(percent: Any, previous: Any, time: str, reverts: Any, certain: Any) -> Steering:
+    return Steering(int(percent), int(previous), times.moment(time), int(reverts), bool(certain))
 
 
 def _fields(steps: Sequence[Step]) -> dict[str, object]:

@@ -11,7 +11,8 @@ from ..._core.errors import InputError
 from ..._core.runner import Outcome, Request
 from ..market.pricing import Prices
 from ..model.reasons import FAILURES
-from ..observe.prices import fetch_prices, parse_given_prices
+from ..observe.prices import fetch_prices
+from ..settings import parse_given_prices
 
 MOST_TYPES = 200
 

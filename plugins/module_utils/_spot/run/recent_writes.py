@@ -22,6 +22,9 @@ class RecentWrites:
         process = step.process if isinstance(step, steps.Suspend) else ""
         subject = step.instance_id if isinstance(step, steps.Terminate) else process
         self._written[type(step), subject] = (step, at)
+        if isinstance(step, steps.Resize | steps.Terminate):  # these move desired capacity again
+            self._written.pop((steps.ScaleUp, ""), None)
+            self._written.pop((steps.LaunchInZone, ""), None)
 
     def unconfirmed(self, asked_at: float) -> list[steps.Step]:
         """Those that a snapshot may lack, if its first call was sent at `asked_at`."""
@@ -45,12 +48,16 @@ def shows(observation: Observation, step: steps.Step) -> bool:
             return group.has_policy and group.percent == percent
         case steps.Resize(_, maximum):
             return group.maximum == maximum
+        case steps.ScaleUp(desired=desired) | steps.LaunchInZone(desired=desired):
+            return group.desired >= desired
+        case steps.ForgetNotice(instance_ids):
+            return not any(each.notice_expired for each in group.instances if each.id in instance_ids)
         case steps.Terminate(instance_id):
             # EC2 may tell of the end while the group still gives the old desired capacity.
             return instance_id not in observation.description.counted
         case steps.Cordon() | steps.LeaveBalancers() | steps.NoteFailedDrain() | steps.Pin() | steps.Evict():
             return True  # Kubernetes' reads do not lag
-        case steps.GiveUp():
+        case steps.MarkLeaving() | steps.GiveUp():
             return True
         case _:
             assert_never(step)

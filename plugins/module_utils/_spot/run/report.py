@@ -10,20 +10,26 @@ from ..._core.runner import Outcome
 from ..._core.times import stamp
 from ..market.pricing import Prices
 from ..model.group import ON_DEMAND, SPOT, Group, market_at
+from ..model.plan import Plan, Staying
+from ..model.reasons import Reason
 from ..model.steps import SaveState, Terminate
 from ..observe.notices import Notice
 from .engine import Engine
 from .group_run import GroupRun
 
+_MOST_NAMED = 10
+
 
 def outcome(engine: Engine, warn: Callable[[str], None], *, planned: bool, failure: str) -> Outcome:
     """`planned`: nothing was applied, so the result tells what would be."""
-    groups, before, after, failures = [], {}, {}, [failure] if failure else []
+    groups, before, after, failures = [], {}, {}, [each for each in (failure, engine.refusal) if each]
+    for warning in engine.warnings:
+        warn(warning)
     changed = False
     for run in engine.groups.values():
         entry = _entry(run, engine.observer.prices, planned=planned)
         groups.append(entry)
-        for warning in run.observation.warnings:
+        for warning in run.warnings:
             warn(f"{entry['name']}: {warning}")
         if entry["status"] == "failed":
             failures.append(f"{entry['name']}: {entry['message']}")
@@ -62,16 +68,29 @@ def _entry(run: GroupRun, prices: Prices, *, planned: bool) -> dict[str, Any]:
         "previous_market": market_at(run.first.percent),
         "status": "failed" if run.error else plan.status,
         "reason": str(reason.code),
-        "message": f"{reason.message} {waiting}".strip(),
+        "message": " ".join(filter(None, (reason.message, waiting, *_others_staying(plan, reason)))),
         "spot_price": quote.spot,
         "on_demand_price": quote.on_demand,
         "price_percent": None if quote.percent is None else round(quote.percent, 1),
         "saving_per_hour": round(sum(savings), 4) if len(savings) == len(priced) else None,
         "instances": _counts(group),
         "to_replace": len(plan.to_replace),
+        "staying": [_staying(each) for each in plan.staying],
         "terminated": [step.instance_id for step in run.done if isinstance(step, Terminate)],
         "steps": [str(step) for step in steps if not isinstance(step, SaveState)],
     }
+
+
+def _staying(staying: Staying) -> dict[str, str]:
+    instance, reason = staying
+    node = instance.node.name if instance.node else ""
+    return {"instance_id": instance.id, "node": node, "reason": str(reason.code), "message": reason.message}
+
+
+def _others_staying(plan: Plan, said: Reason) -> list[str]:
+    others = [each.reason.message for each in plan.staying if each.reason != said]
+    more = len(others) - _MOST_NAMED
+    return others[:_MOST_NAMED] + [f"And {more} more: see staying."] * (more > 0)
 
 
 def _counts(group: Group) -> dict[str, int]:
@@ -87,7 +106,7 @@ def _foreseen(run: GroupRun) -> dict[str, Any]:
     """Takes each replacement to go through, and to be of the size of the node that it replaces."""
     plan, counts = run.plan, _counts(run.group)
     if not plan.progress.obstacle:
-        leaving = set(plan.to_replace)
+        leaving = set(plan.to_replace) - {each.instance.id for each in plan.staying}
         moving = sum(each.id in leaving and each.market != plan.market for each in run.group.instances)
         towards_spot = moving if plan.market == SPOT else -moving
         counts = {"spot": counts["spot"] + towards_spot, "on_demand": counts["on_demand"] - towards_spot}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 from collections.abc import Callable
 from functools import cache
@@ -23,6 +24,7 @@ from .progress import progress_to
 
 PASS_EVERY = 60
 RETRY_AFTER = 3
+LOOK_EVERY = 5  # while only our protection keeps AWS from replacing a node
 RECORD_EVERY = 300
 _SOON_OVER = (Code.LEASE_HELD, Code.KUBERNETES_UNREACHABLE)
 
@@ -103,6 +105,16 @@ class _Sleeper:
                 return False
             listener.news.wait(max(0, min(until, due) - time.monotonic()))
 
+    def wait_for_next_pass(self, seconds: float) -> bool:
+        until = time.monotonic() + seconds
+        while self._engine.keeps_exposed and until - time.monotonic() > LOOK_EVERY and not self._listener.failure:
+            if self.wait(LOOK_EVERY):
+                return True
+            with contextlib.suppress(ServiceError):  # the pass meets what lasts
+                if self._engine.exposed_group_has_grown():
+                    return True
+        return self.wait(max(0, until - time.monotonic()))
+
     def wait_during_work(self, seconds: float) -> None:
         """One switch can take hours, and a watch that hears nothing must not run on for so long."""
         deaf_for = time.monotonic() - self._listener.failed_at
@@ -129,7 +141,7 @@ def _keep_watch(
         obstacles = [each.plan.progress.obstacle for each in engine.groups.values() if each.plan.to_replace]
         if any(obstacle and obstacle.code in _SOON_OVER for obstacle in obstacles):
             pause = RETRY_AFTER
-        has_work = sleeper.wait(min(pause, max(0, deadline - time.monotonic())))
+        has_work = sleeper.wait_for_next_pass(min(pause, max(0, deadline - time.monotonic())))
         if time.monotonic() >= deadline:
             listener.thread.join()
             has_work = has_work or sleeper.wait(0)

@@ -16,9 +16,8 @@ from ..._core.times import stamp
 from ..._kube.client import Kube
 from ..model.policy import Policy
 from ..observe.instances import read_ec2_instance
-from ..observe.prices import parse_given_prices
 from ..observe.tags import read_tags
-from ..settings import cluster_options, with_defaults
+from ..settings import cluster_options, parse_given_prices, with_defaults
 from .period import read_period
 from .recording import caught_up
 from .report import report

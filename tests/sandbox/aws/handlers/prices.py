@@ -3,7 +3,7 @@
 import hashlib
 import json
 
-from tests.sandbox.aws import catalogue
+from tests.sandbox.aws import catalogue, hardware
 from tests.sandbox.aws.calls import AwsError, handles
 from tests.sandbox.aws.lookup import paged
 
@@ -53,6 +53,9 @@ def get_products(call):
 
 def _rows(region, name, prices):
     plain = _PLAIN | {"servicecode": "AmazonEC2", "regionCode": region, "instanceType": name}
+    has = hardware.of(name)
+    plain |= {"vcpu": str(has.cpus), "memory": f"{has.memory_mib / 1024:,g} GiB", "gpu": str(has.gpus or "NA")}
+    plain["physicalProcessor"] = "AWS Graviton2 Processor" if has.architecture == "arm64" else "Intel Xeon Family"
     basis = catalogue.list_price(region, name) or max(prices, default=0)
     junk = [(plain | difference, basis * factor) for difference, factor in _JUNK] if basis else []
     return junk + [(plain, price) for price in prices]

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from ...model import mix
 from ...model.group import ids_of, units
 from ...model.plan import Progress
 from ...model.steps import Pin
-from ..replacement import OUT_OF_TIME, Replacement
+from ..candidates import Choice
+from ..new_nodes import passed_over_zones
+from ..replacement import NOT_READY, OUT_OF_TIME, Replacement
+from ..successors import lacks_zone
 from .rolling_back import give_surge_back
 
 
@@ -16,15 +20,57 @@ def await_capacity(work: Replacement) -> Progress:
     _pin_successors(work)
     if work.run.out_of_time:
         return OUT_OF_TIME
-    if leaving := work.ready_to_go():
-        cause = work.unschedulable(leaving)
-        return work.wait_for_capacity(cause) if cause else work.start_draining(leaving)
-    if not work.next_batch.chosen:
-        return Progress(work.next_batch.waiting)
-    if not headroom.arriving and not headroom.unfilled and not headroom.unavailable:
-        # The whole surge is here, and it is less than the weight of any candidate.
-        return give_surge_back(work, None)
-    return work.wait_for_capacity()
+    if work.situation.cluster and work.mark_as_leaving(work.candidates):
+        return Progress(NOT_READY)
+    ready = work.ready_to_go()
+    if ready.chosen:
+        return work.start_draining(ready.chosen)
+    if not work.unheld.chosen or (ready.waiting and not headroom.arriving and not headroom.unfilled):
+        return Progress(ready.waiting or work.unheld.waiting)
+    if headroom.arriving or headroom.unfilled:
+        return work.wait_for_capacity()
+    if ready.refused:
+        return _successor_does_not_do(work, ready)
+    # The whole surge is here, and it is less than the weight of any candidate.
+    return work.wait_for_capacity() if headroom.unavailable else give_surge_back(work, None)
+
+
+def _successor_does_not_do(work: Replacement, ready: Choice) -> Progress:
+    """The successors are Ready, and no candidate's pods are sure to run on them."""
+    foreseen = work.worth_a_launch
+    if not foreseen.chosen:
+        return Progress(foreseen.waiting) if foreseen.waiting else give_surge_back(work, foreseen.obstacle)
+    if foreseen.zone and all(each.zone != foreseen.zone for each in work.successors):
+        return _try_for_the_zone(work, foreseen)
+    in_use = any(work.situation.pods(each.node) for each in work.successors if each.node)
+    if not work.successors or (in_use and not ready.successor_is_barred):
+        # Other pods have the room, or what came is itself to be replaced. Moving a pod twice beats undoing the batch.
+        anywhere = work.ready_to_go(avoid_candidates=False)
+        if anywhere.chosen:
+            return work.start_draining(anywhere.chosen)
+        work.note_refusals(anywhere.refused)
+        return Progress(anywhere.waiting) if anywhere.waiting else give_surge_back(work, anywhere.obstacle)
+    # A label, a device or the end of a taint may still come.
+    if work.headroom.overdue:
+        work.note_refusals(ready.refused)
+    return work.wait_for_capacity(f"Waiting for the new node to take the pods. {ready.refused[0][1].message}")
+
+
+def _try_for_the_zone(work: Replacement, foreseen: Choice) -> Progress:
+    """Without LaunchInstances: AWS launches into the emptiest zone, so the one that is needed gets its turn."""
+    group, zone, instance = work.group, foreseen.zone, foreseen.chosen[0]
+    assert instance.node
+    assert foreseen.misfit
+    if zone in passed_over_zones(group, work.successors):
+        cause = "AWS had no capacity there."
+    elif len(work.successors) >= mix.zone_rounds(group):
+        cause = "AWS kept choosing other zones. Allow the runner autoscaling:LaunchInstances."
+    else:
+        work.capacity.grow(work.draft, instance.weight)
+        return Progress(f"Waiting for a successor in {zone}.")
+    refusal = lacks_zone(instance.node, foreseen.misfit, zone, cause)
+    work.note_refusals([(instance, refusal)])
+    return Progress(refusal.message)
 
 
 def _pin_successors(work: Replacement) -> None:

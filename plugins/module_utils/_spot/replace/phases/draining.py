@@ -15,9 +15,8 @@ def drain_and_terminate(work: Replacement) -> Progress:
     if work.draft.changes_capacity or work.headroom.spare <= 0 or work.run.out_of_time:
         return progress
     # More of the batch's successors have become Ready since the first cordon.
-    more = work.ready_to_go()
-    if not work.unschedulable(more):
-        work.start_draining(more)
+    if not work.too_many_draining:
+        work.start_draining(work.ready_to_go().chosen)
     return progress
 
 

@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
-from ...model.group import Instance, units
+from collections.abc import Collection
+
+from ...model.group import Instance
+from ...model.node import Node, Pod
 from ...model.plan import Progress
 from ...model.steps import Cordon
 from .. import drain
+from ..fit import Fit
 from ..replacement import Replacement
+from ..turns import Workload
 from .draining import drain_and_terminate
 
 # A notice comes 120 s ahead. Ending the instance first spares the group the launch that AWS would answer with.
 LAST_MOMENT = 105
+# Plans are this far apart while a run waits.
+_BETWEEN_PLANS = 5
 _REPLACING = Progress("Replacing the nodes that AWS is taking back.")
 
 
@@ -19,29 +26,78 @@ def evacuate(work: Replacement) -> Progress:
     if not work.draft.state.batch:
         work.open_batch()
     if not work.run.aborting:
-        missing = units(headroom.interrupted) - work.draft.batch.surge
-        if missing > 0:
-            work.capacity.grow(work.draft, missing)
+        asked = _ask_for_successors(work)
         for instance in headroom.interrupted:
-            _empty(work, instance)
-        if missing > 0:
+            _cordon_or_terminate(work, instance)
+        # Until all have been cordoned, an evicted pod could land on another node that has a notice.
+        if work.run.disruptions.all_interrupted_cordoned or work.run.out_of_time:
+            _evict(work)
+        if asked:
             return _REPLACING
     # Drains of our choosing that were under way go on.
     return drain_and_terminate(work) if headroom.draining else _REPLACING
 
 
-def _empty(work: Replacement, instance: Instance) -> None:
-    """An eviction is kinder than the end of its node, even to a pod that has opted out."""
+def _ask_for_successors(work: Replacement) -> bool:
+    """The successor of a node with volumes is asked for in that node's zone, one in each plan."""
+    covered, anywhere = work.draft.batch.surge, 0
+    for instance in sorted(work.headroom.interrupted, key=lambda each: (each.noticed_at, _has_volumes(work, each))):
+        missing, covered = max(0, instance.weight - covered), max(0, covered - instance.weight)
+        if missing and _has_volumes(work, instance) and work.can_launch_in(instance.zone):
+            if not anywhere:
+                work.capacity.grow(work.draft, missing, instance.zone)
+                return True
+            break
+        anywhere += missing
+    if anywhere:
+        work.capacity.grow(work.draft, anywhere)
+    return bool(anywhere)
+
+
+def _has_volumes(work: Replacement, instance: Instance) -> bool:
+    return instance.node is not None and any(pod.has_claims for pod in work.situation.pods(instance.node))
+
+
+def _cordon_or_terminate(work: Replacement, instance: Instance) -> None:
     draft, node, replaced = work.draft, instance.node, work.headroom.spare >= 0
-    pods = work.situation.pods(node) if node else ()
     if node and not node.unschedulable:
         draft.do(Cordon(node, on=True))
-    else:
-        if node and replaced:
-            drain.leave_balancers(draft, node, pods)
-        unneeded = replaced and not (node and node.has_volumes)
-        last_moment = work.situation.now - (instance.noticed_at or 0) >= LAST_MOMENT
-        if not pods and instance.in_service and (unneeded or last_moment):
-            work.capacity.terminate(draft, instance)
-    if node:
-        drain.evict(draft, node, tuple(pod for pod in pods if not drain.came_back(pod, node)), runner_too=True)
+        return
+    pods = work.situation.pods(node) if node else ()
+    if node and replaced:
+        drain.leave_balancers(draft, node, pods)
+    unneeded = replaced and not (node and node.has_volumes)
+    last_moment = work.situation.now - (instance.noticed_at or 0) >= LAST_MOMENT
+    if not pods and instance.in_service and (unneeded or last_moment):
+        work.capacity.terminate(draft, instance)
+
+
+def _evict(work: Replacement) -> None:
+    """An eviction is kinder than the end of its node, even to a pod that has opted out."""
+    situation, homeless = work.situation, None
+    for instance in work.headroom.interrupted:
+        if (node := instance.node) and (pods := _still_running(work, node)):
+            if homeless is None:
+                homeless = _homeless(work)
+
+            def may_go(pod: Pod, instance: Instance = instance, homeless: Collection[str] = homeless) -> bool:
+                can_move = str(pod) not in homeless and not Workload(situation, pod, work.draft).is_last_running
+                return can_move or _is_due(work, instance, pod)
+
+            drain.evict(work.draft, situation, node, pods, may_go)
+
+
+def _still_running(work: Replacement, node: Node) -> list[Pod]:
+    pods = tuple(pod for pod in work.situation.pods(node) if not drain.came_back(pod, node))
+    return drain.to_evict(pods, runner_too=True)
+
+
+def _homeless(work: Replacement) -> set[str]:
+    view = work.situation.cluster
+    return Fit(work.situation, view).homeless(sorted(work.run.disruptions.interrupted)) if view else set()
+
+
+def _is_due(work: Replacement, instance: Instance, pod: Pod) -> bool:
+    """Any later, it would not get its grace period, or no run would be left to evict it."""
+    time_left = (instance.noticed_at or 0) + LAST_MOMENT - work.situation.now
+    return time_left <= pod.grace + _BETWEEN_PLANS or (work.run.out_of_time and not work.run.resident)

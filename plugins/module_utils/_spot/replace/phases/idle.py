@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from ...._core.times import stamp
 from ...model import mix
-from ...model.group import units
+from ...model.group import Instance, units
 from ...model.plan import Progress
 from ...model.reasons import Code, Reason
+from ...model.steps import Cordon, Pin, Step
 from ..candidates import Choice
 from ..replacement import NOT_READY, OUT_OF_TIME, Replacement
 
@@ -18,6 +19,8 @@ _OVERFULL = Reason(
 
 
 def begin_or_rest(work: Replacement) -> Progress:
+    if _remove_stray_marks(work):
+        return Progress("Removing the marks of a batch whose record is lost.")
     if not work.needs_a_batch:
         return _rest(work)
     if work.run.out_of_time:
@@ -27,13 +30,19 @@ def begin_or_rest(work: Replacement) -> Progress:
     if work.situation.now < (pause_ends := (work.draft.state.pacing.since or 0) + work.situation.policy.pause):
         return Progress(f"Pausing until {stamp(pause_ends)} before the next batch.")
 
-    leaving = work.next_batch
+    leaving = work.worth_a_launch
+    work.note_refusals(each for each in leaving.refused if each[1].cost_a_launch)
     unneeded = work.choose_unneeded() if work.must_scale_in else Choice()
     if unneeded.chosen:
+        if waiting := work.too_many_draining:
+            return waiting
         work.open_batch()
         return work.start_draining(unneeded.chosen)
+    if leaving.zone and work.capacity.needs_steering(work.decision):
+        return Progress("Waiting for the new percentage to show.")  # which LaunchInstances goes by
     if leaving.chosen:
-        return _ask_for(work, units(leaving.chosen))
+        zone = leaving.zone or _zone_that_keeps_the_balance(work, leaving.chosen)
+        return _ask_for(work, units(leaving.chosen), zone if zone and work.can_launch_in(zone) else "")
     if leaving.waiting:
         return Progress(leaving.waiting)
     if work.must_balance_zones:
@@ -41,10 +50,28 @@ def begin_or_rest(work: Replacement) -> Progress:
     return _rest(work, leaving.obstacle or unneeded.obstacle)
 
 
-def _ask_for(work: Replacement, surge: int) -> Progress:
+def _remove_stray_marks(work: Replacement) -> bool:
+    """With no batch open, there are none unless someone has deleted the state tag."""
+    nodes = [each.node for each in work.group.instances if each.node]
+    steps: list[Step] = [Cordon(node, on=False) for node in nodes if node.cordoned_at is not None]
+    steps += [Pin(node, on=False) for node in nodes if node.pinned]
+    for step in steps:
+        work.draft.do(step)
+    return bool(steps)
+
+
+def _ask_for(work: Replacement, surge: int, zone: str = "") -> Progress:
     work.open_batch()
-    work.capacity.grow(work.draft, surge)
+    work.capacity.grow(work.draft, surge, zone)
     return Progress(NOT_READY)
+
+
+def _zone_that_keeps_the_balance(work: Replacement, leaving: list[Instance]) -> str:
+    """AWS takes any of the emptiest zones. One with no candidate left would cost a batch more, to even them out."""
+    zones, by_zone = {each.zone for each in leaving}, mix.zone_units(work.group)
+    emptiest = {zone for zone in work.group.zones if by_zone[zone] == min(by_zone.values())}
+    matters = work.draft.state.pacing.zone_rounds_left and emptiest - {each.zone for each in work.candidates}
+    return zones.pop() if matters and len(zones) == 1 and zones <= emptiest else ""
 
 
 def _balance_zones(work: Replacement) -> Progress:
@@ -60,6 +87,7 @@ def _balance_zones(work: Replacement) -> Progress:
 
 def _rest(work: Replacement, obstacle: Reason | None = None) -> Progress:
     draft = work.draft
+    work.mark_as_leaving(())  # ahead of the state's changes, by which a later run knows to look for the marks
     draft.note_pacing(zone_rounds_left=0)
     if not draft.state.pacing.stalled and not work.candidates:
         draft.note_pacing(since=None)

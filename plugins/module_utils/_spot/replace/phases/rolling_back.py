@@ -7,11 +7,16 @@ from ...model.plan import Progress
 from ...model.reasons import Code, Reason
 from ..replacement import GIVING_BACK, OUT_OF_TIME, Replacement
 
+_LAUNCHES_WITHIN = 60
 _STAYS = Reason(Code.NODE_NOT_READY, "The extra node stays, since the group would have less Ready without it.")
 
 
 def roll_back(work: Replacement) -> Progress:
-    return give_surge_back(work, work.next_batch.obstacle)
+    balancing = not work.candidates and not work.decision.blocked_by and mix.zones_uneven(work.group)
+    asked_at = work.draft.state.pacing.since or 0
+    if balancing and work.headroom.unfilled and work.situation.now - asked_at < _LAUNCHES_WITHIN:
+        return Progress("Waiting for a node in the emptiest zone.")  # after which one goes from the fullest
+    return give_surge_back(work, work.unheld.obstacle)
 
 
 def give_surge_back(work: Replacement, obstacle: Reason | None) -> Progress:
@@ -32,14 +37,20 @@ def give_surge_back(work: Replacement, obstacle: Reason | None) -> Progress:
     return _remove_a_running_node(work, obstacle)
 
 
+def _autoscaler_takes_over(work: Replacement) -> bool:
+    view, raised = work.situation.cluster, work.draft.state.maximum
+    within_maximum = not raised or work.group.desired <= raised.owners
+    return view is not None and within_maximum and view.autoscaler(work.group.name) is not None
+
+
 def _remove_a_running_node(work: Replacement, obstacle: Reason | None) -> Progress:
     group, headroom, draft = work.group, work.headroom, work.draft
     by_zone, newest = mix.zone_units(group), max(group.instances, key=lambda each: each.launched)
     if mix.zones_uneven(group) and by_zone[newest.zone] == max(by_zone.values()):
         draft.note_pacing(zone_rounds_left=0)  # AWS cannot launch in the emptier zones
     unneeded = work.choose_unneeded()
-    if cause := work.unschedulable([each for each in unneeded.chosen if not headroom.is_new(each)]):
-        return work.wait_for_capacity(cause)
+    if unneeded.successor_is_barred and not draft.state.pacing.stalled:
+        return work.wait_for_capacity(f"Waiting for the new node to take the pods. {unneeded.refused[0][1].message}")
     if unneeded.chosen:
         return work.start_draining(unneeded.chosen)
     if unneeded.waiting:
@@ -48,4 +59,7 @@ def _remove_a_running_node(work: Replacement, obstacle: Reason | None) -> Progre
         # Each instance weighs more than there is to spare, so AWS has nothing to remove either.
         work.capacity.give_back(draft, min(draft.batch.surge, headroom.spare))
         return GIVING_BACK
+    if unneeded.refused and _autoscaler_takes_over(work):
+        draft.note_batch(baseline=group.desired, surge=0)
+        return Progress("Pods need the extra capacity, so it is left to the autoscaler.")
     return Progress(obstacle=obstacle or unneeded.obstacle or _STAYS)

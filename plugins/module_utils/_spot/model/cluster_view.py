@@ -1,0 +1,63 @@
+"""What the planner can look up about the whole cluster. Each look-up costs calls, once for each snapshot."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+from ..._scheduling import model as scheduling
+from ..._scheduling.cluster import Cluster
+from ..._scheduling.taints import Taint
+from ..._scheduling.templates import Shape
+from .workloads import Replica
+
+
+class Offer(NamedTuple):
+    type: str
+    weight: int = 1
+
+
+@dataclass(frozen=True)
+class LaunchSpec:
+    """What a group would launch. It has no offers where its policy names attributes and no types."""
+
+    offers: tuple[Offer, ...] = ()
+    on_demand_in_order: bool = True  # on-demand takes the first offer, and not the cheapest
+    labels: Mapping[str, str] = field(default_factory=dict)  # this and the rest: by its node-template tags
+    taints: tuple[Taint, ...] = ()
+    resources: scheduling.Amounts = ()
+
+
+@dataclass(frozen=True)
+class Autoscaler:
+    """A running cluster-autoscaler that finds the group, and scales down."""
+
+    expendable_below: int = -10  # it adds no node for a pod of a lower priority
+    maximum: int | None = None  # where its flags set one
+
+
+@dataclass(frozen=True)
+class Inventory:
+    """Every node and pod."""
+
+    scheduler: Cluster
+    replicas: Mapping[str, list[Replica]]  # by workload
+    unscheduled: tuple[scheduling.Pod, ...]
+    placeholders: tuple[scheduling.Pod, ...]  # running pods of a negative priority, which are there to be preempted
+    daemon_sets: tuple[scheduling.Pod, ...] | None  # None where they may not be read
+    complete: bool  # the runner may read all that decides where a pod fits
+
+
+class ClusterView(Protocol):
+    def unscheduled_pods(self) -> tuple[scheduling.Pod, ...]:
+        """A short listing. One of these may have a node by the time of the inventory, whose own list then counts."""
+
+    def inventory(self) -> Inventory: ...
+
+    def launch_spec(self, group: str) -> LaunchSpec: ...
+
+    def shapes(self, types: Collection[str]) -> Mapping[str, Shape]:
+        """Without the types of which nothing can be learnt."""
+
+    def autoscaler(self, group: str) -> Autoscaler | None: ...

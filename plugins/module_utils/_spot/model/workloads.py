@@ -1,0 +1,44 @@
+"""A workload's pods, wherever they run, and what this run has done to them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Replica(NamedTuple):
+    uid: str
+    name: str
+    running: bool  # Ready, and not being deleted
+    since: float  # when it began or ceased to run
+    created: float
+    terminating: bool
+
+
+class Eviction(NamedTuple):
+    """Until its successor shows, an evicted pod may be in no listing at all."""
+
+    pod: str
+    uid: str
+    siblings: frozenset[str]  # the uids of the workload's pods at the time, its own included
+    expected_until: float
+
+
+class Wait(NamedTuple):
+    """A time in which a drain waited for a reason that does not count against drain_timeout."""
+
+    cause: str
+    since: float
+    until: float
+
+
+@dataclass(frozen=True)
+class Disruptions:
+    """Across all of the cluster's groups, with what those that were planned earlier are about to do."""
+
+    draining: frozenset[str] = frozenset()  # nodes that we have cordoned by choice
+    interrupted: frozenset[str] = frozenset()  # nodes that have a notice
+    all_interrupted_cordoned: bool = True
+    evictions: Mapping[str, tuple[Eviction, ...]] = field(default_factory=dict)  # by workload
+    most_draining: float = float("inf")

@@ -1,0 +1,57 @@
+"""Answers the planner's look-ups about the whole cluster, for one snapshot."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Mapping
+
+from ..._autoscaler import flags
+from ..._autoscaler.discovery import Discovery
+from ..._autoscaler.installed import find_installations
+from ..._scheduling import model as scheduling
+from ..._scheduling.templates import Shape
+from ..model.cluster_view import Autoscaler, Inventory, LaunchSpec
+from .cluster import Cluster
+from .observer import Observer
+
+
+class LiveView:
+    def __init__(self, cluster: Cluster, observer: Observer) -> None:
+        self._cluster, self._observer = cluster, observer
+        self._unscheduled: tuple[scheduling.Pod, ...] | None = None
+        self._inventory: Inventory | None = None
+        self._discoveries: list[Discovery] | None = None
+
+    def unscheduled_pods(self) -> tuple[scheduling.Pod, ...]:
+        if self._unscheduled is None:
+            self._unscheduled = self._cluster.inventory.unscheduled_pods()
+        return self._unscheduled
+
+    def inventory(self) -> Inventory:
+        self._inventory = self._inventory or self._cluster.inventory.take()
+        return self._inventory
+
+    def launch_spec(self, group: str) -> LaunchSpec:
+        return self._observer.launch_spec(group)
+
+    def shapes(self, types: Collection[str]) -> Mapping[str, Shape]:
+        return self._observer.shapes.of(types)
+
+    def autoscaler(self, group: str) -> Autoscaler | None:
+        if self._discoveries is None:
+            self._discoveries = [
+                Discovery.of(found)
+                for found in find_installations(self._cluster.kube)
+                if found.provider == "aws"
+                and found.replicas
+                and flags.enabled(found.flags, "scale-down-enabled", default=True)
+            ]
+        tags = self._observer.tags_of(group)
+        return next((_read(each, group) for each in self._discoveries if each.finds(group, tags)), None)
+
+
+def _read(discovery: Discovery, group: str) -> Autoscaler:
+    cutoff = flags.last(discovery.installation.flags, "expendable-pods-priority-cutoff")
+    bounds = discovery.listed.get(group)
+    expendable_below = int(cutoff) if re.fullmatch(r"-?\d{1,10}", cutoff) else Autoscaler.expendable_below
+    return Autoscaler(expendable_below, bounds and bounds[1])

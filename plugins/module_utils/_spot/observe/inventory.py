@@ -1,0 +1,84 @@
+"""Lists all of a cluster's pods, and what else decides where a pod can run."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+
+from ..._core.errors import ServiceError
+from ..._kube import nodes as node_api
+from ..._kube import scheduling as scheduling_api
+from ..._kube.client import Json, Kube
+from ..._scheduling import model as scheduling
+from ..._scheduling import reader
+from ..._scheduling.cluster import Cluster
+from ..model.cluster_view import Inventory
+from .pods import read_replica, workload_of
+
+_LISTS: dict[str, Callable[[Kube], Iterator[Json]]] = {
+    "persistentvolumeclaims": scheduling_api.list_claims,
+    "persistentvolumes": scheduling_api.list_volumes,
+    "storageclasses": scheduling_api.list_storage_classes,
+    "csinodes": scheduling_api.list_csi_nodes,
+    "daemonsets": scheduling_api.list_daemon_sets,
+    "namespaces": scheduling_api.list_namespaces,
+}
+
+
+class InventoryTaker:
+    def __init__(self, kube: Kube, warn: Callable[[str], None]) -> None:
+        self._kube, self._warn = kube, warn
+        self.nodes: list[scheduling.Node] = []  # of the current snapshot
+        self._denied: list[str] = []
+        self._rights_known = False
+
+    def unscheduled_pods(self) -> tuple[scheduling.Pod, ...]:
+        return _unscheduled(map(reader.read_pod, node_api.unscheduled_pods(self._kube)))
+
+    def take(self) -> Inventory:
+        pods, replicas = [], defaultdict(list)
+        for raw in node_api.unfinished_pods(self._kube):
+            pods.append(reader.read_pod(raw))
+            if workload := workload_of(raw):
+                replicas[workload].append(read_replica(raw))
+
+        specs = {pod.spec for pod in pods}
+        has_volumes = any(pod.claims for pod in pods) or any(spec.ephemeral_volumes for spec in specs)
+        has_affinity = any(spec.affinity or spec.anti_affinity for spec in specs)
+        kinds = ("persistentvolumeclaims", "persistentvolumes", "storageclasses")
+        storage = reader.read_storage(*(self._list(kind, needed=has_volumes) for kind in kinds))
+        limits = reader.read_attach_limits(self._list("csinodes", needed=has_volumes))
+        namespaces = reader.read_namespaces(self._list("namespaces", needed=has_affinity))
+        daemon_sets = tuple(map(reader.read_daemon_set, self._list("daemonsets", needed=True)))
+        self._rights_known = True
+        if self._denied:
+            self._warn(
+                f"The runner may not list {', '.join(self._denied)}, so a pod whose place depends on those is evicted "
+                "unchecked. Grant list on them in all namespaces, or run the role spot_cronjob again."
+            )
+
+        nodes = self.nodes
+        if has_volumes and "csinodes" not in self._denied:
+            nodes = [replace(node, attach_limits=limits.get(node.name, ())) for node in nodes]
+        scheduler = Cluster(nodes, pods, storage=storage, namespaces=namespaces)
+        placeholders = tuple(pod for pod in pods if pod.priority < 0 and pod.node and not pod.belongs_to_node)
+        known_daemons = None if "daemonsets" in self._denied else daemon_sets
+        return Inventory(
+            scheduler, replicas, _unscheduled(pods), placeholders, known_daemons, complete=not self._denied
+        )
+
+    def _list(self, kind: str, *, needed: bool) -> Iterator[Json]:
+        """The first inventory asks for each kind, so that one warning can name every right that is missing."""
+        if kind in self._denied or (self._rights_known and not needed):
+            return
+        try:
+            yield from _LISTS[kind](self._kube)
+        except ServiceError as error:
+            if not error.denied:
+                raise
+            self._denied.append(kind)
+
+
+def _unscheduled(pods: Iterable[scheduling.Pod]) -> tuple[scheduling.Pod, ...]:
+    return tuple(pod for pod in pods if not (pod.node or pod.terminating or pod.finished or pod.belongs_to_node))

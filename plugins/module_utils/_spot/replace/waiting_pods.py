@@ -1,0 +1,201 @@
+"""Safety rule 10: finds the pods that wait for a node that spot could not give, and the capacity that they need.
+
+After a failed launch, cluster-autoscaler withdraws its request and leaves the group alone for up to half an hour. So
+a fallback has to ask for the nodes too. The pods are shared out among all groups at once, so none is served twice.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from ..._scheduling import model as scheduling
+from ..._scheduling.filters import Filter, unjudged
+from ..._scheduling.scale_up import nodes_needed
+from ..capacity.kinds import capacity_of
+from ..market import shortage
+from ..model import mix
+from ..model.cluster_view import Autoscaler, ClusterView
+from ..model.demand import Demand
+from ..model.group import ON_DEMAND, Group, Instance, units
+from ..model.reasons import Code, Reason
+from ..model.situation import Situation
+from ..model.state import State
+from .new_nodes import NewNodes, passed_over_zones
+
+# The autoscaler may write a size from its cache that the restored maximum refuses. It then backs off for 5 minutes.
+_AFTER_A_BATCH = 7 * shortage.MINUTE
+# With no shortage, it is likely to ask by itself, and gets two of its scans for that.
+_AUTOSCALERS_TURN = 20
+
+
+def may_have_any(situation: Situation) -> bool:
+    """Whether pods may be waiting over a shortage, an interruption or our work. Otherwise they are not even listed."""
+    group, now = situation.group, situation.now
+    interrupted = any(now - each.time < situation.policy.ready_timeout for each in group.interruptions)
+    worked_on = group.tagged_for_autoscaler and group.state and now - group.last_ended_at < _AFTER_A_BATCH
+    return not situation.skip_reason and bool(interrupted or worked_on or _lacked_spot(situation))
+
+
+def demands(view: ClusterView, situations: Sequence[Situation]) -> dict[str, Demand]:
+    """By group, for those that have pods to answer for."""
+    if not any(pod.unschedulable for pod in view.unscheduled_pods()):
+        return {}
+    pods = [pod for pod in view.inventory().unscheduled if pod.unschedulable and not pod.nominated_node]
+    with view.inventory().scheduler.trial():
+        sharing = _Sharing(view, pods)
+        for situation in situations:
+            sharing.add_upcoming(situation)
+        sharing.place()
+        concerned = sorted(filter(may_have_any, situations), key=_lacked_spot, reverse=True)
+        for situation in concerned:
+            sharing.ask(situation)
+        return sharing.result([each for each in concerned if _lacked_spot(each)])
+
+
+def _lacked_spot(situation: Situation) -> bool:
+    return shortage.autoscaler_may_back_off(situation.group, situation.now)
+
+
+class _Sharing:
+    def __init__(self, view: ClusterView, pods: Iterable[scheduling.Pod]) -> None:
+        self._view, self._scheduler = view, view.inventory().scheduler
+        self._left = sorted(pods, key=lambda pod: (-pod.priority, -dict(pod.spec.requests).get("cpu", 0), pod.ref))
+        self._group_of: dict[str, str] = {}  # of each node that is upcoming or has just joined
+        self._joined_by: dict[str, float] = {}  # the latest moment at which a node of a group that lacked spot joined
+        self._served: dict[str, list[scheduling.Pod]] = defaultdict(list)
+        self._units: dict[str, int] = {}
+
+    def add_upcoming(self, situation: Situation) -> None:
+        group = situation.group
+        new = [each for each in _new_instances(situation) if each.noticed_at is None]
+        joined = {each.node.name: each for each in group.instances if each.node and each.node.ready}
+        self._group_of |= {each.node.name: group.name for each in new if each.node and each.node.name in joined}
+        if _lacked_spot(situation):
+            self._joined_by |= {name: each.launched + situation.policy.ready_timeout for name, each in joined.items()}
+        arriving = [each for each in new if not (each.node and each.node.ready)]
+        unfilled = 0 if _cannot_launch(situation) else max(0, group.desired - units(group.instances))
+        if not arriving and not unfilled:
+            return
+        new_nodes, by_zone = self._new_nodes(group), mix.zone_units(group)
+        coming, offer = [(each.type, each.zone) for each in arriving], new_nodes.offers[0]
+        for _ in range(math.ceil(unfilled / offer.weight)):
+            zone = min(group.zones, key=by_zone.__getitem__)
+            by_zone[zone] += offer.weight
+            coming.append((offer.type, zone))
+        for instance_type, zone in coming:
+            self._group_of[self._scheduler.add(new_nodes.template(instance_type, zone))] = group.name
+
+    def place(self) -> None:
+        """Takes out the pods that need no further node."""
+        left, hopeless = [], set()
+        for pod in self._left:
+            name = "" if pod.likeness in hopeless else self._node_for(pod)
+            if not name:
+                left.append(pod)
+                hopeless.add(pod.likeness)
+                continue
+            self._scheduler.bind(pod, name)
+            if name in self._group_of:
+                self._served[self._group_of[name]].append(pod)
+        self._left = left
+
+    def ask(self, situation: Situation) -> None:
+        group = situation.group
+        autoscaler = self._view.autoscaler(group.name) if self._left else None
+        if not autoscaler or _cannot_launch(situation):
+            return
+        weight = self._new_nodes(group).offers[0].weight
+        nodes, pods = self._needed(situation, autoscaler)
+        nodes = nodes[: _room(situation, autoscaler) // weight]
+        if _lacked_spot(situation) or any(situation.now - pod.created >= _AUTOSCALERS_TURN for pod in pods):
+            self._units[group.name] = len(nodes) * weight
+        self._group_of |= {self._scheduler.add(template): group.name for template in nodes}
+        self.place()
+
+    def result(self, short: Sequence[Situation]) -> dict[str, Demand]:
+        obstacles = {each.group.name: self._obstacle(each) for each in short if self._left}
+        found = {}
+        for name in self._served.keys() | obstacles.keys():
+            autoscaler = self._view.autoscaler(name)
+            pods = tuple(pod.ref for pod in self._served[name] if not _expendable(pod, autoscaler))
+            if pods or obstacles.get(name):
+                found[name] = Demand(pods, self._units.get(name, 0), obstacles.get(name))
+        return found
+
+    def _node_for(self, pod: scheduling.Pod) -> str:
+        """The scheduler has refused the real nodes. One that seems to fit by doubtful evidence counts only if it came
+        while the pod waited: another like it would be refused too.
+        """
+        own, sure = Filter(pod, self._scheduler), not unjudged(pod, self._scheduler)
+        for host in own.candidates(()):
+            node = host.node
+            if not own.obstacle(host) and (
+                node.is_template
+                or (sure and not own.unknown_on(node))
+                or self._joined_by.get(node.name, 0) > pod.created
+            ):
+                return node.name
+        return ""
+
+    def _new_nodes(self, group: Group) -> NewNodes:
+        return NewNodes(self._view, group, ON_DEMAND)
+
+    def _needed(
+        self, situation: Situation, autoscaler: Autoscaler | None
+    ) -> tuple[Sequence[scheduling.Template], Sequence[scheduling.Pod]]:
+        """The group's nodes that the remaining pods need, and the pods that those would take."""
+        group, new_nodes = situation.group, self._new_nodes(situation.group)
+        on_demand = [each for each in _new_instances(situation) if each.market == ON_DEMAND]
+        dry = passed_over_zones(group, on_demand)
+        templates = [new_nodes.template(new_nodes.offers[0].type, zone) for zone in group.zones if zone not in dry]
+        pods = [pod for pod in self._left if not _expendable(pod, autoscaler)]
+        if not pods or not templates:
+            return (), ()
+        need = nodes_needed(pods, templates, cluster=self._scheduler)
+        return need.new_nodes, need.served
+
+    def _obstacle(self, situation: Situation) -> Reason | None:
+        autoscaler = self._view.autoscaler(situation.group.name)
+        if not (pods := self._needed(situation, autoscaler)[1]):
+            return None
+        cause = _cannot_launch(situation) or (
+            "The group is at its maximum size: raise that."
+            if autoscaler
+            else "We add none, since no cluster-autoscaler would remove it again. Raise the desired capacity."
+        )
+        return Reason(Code.PODS_WAITING, f"{Demand(tuple(pod.ref for pod in pods))} since spot ran out. {cause}")
+
+
+def _new_instances(situation: Situation) -> list[Instance]:
+    since = situation.now - situation.policy.ready_timeout
+    return [each for each in situation.group.instances if each.launched >= since]
+
+
+def _expendable(pod: scheduling.Pod, autoscaler: Autoscaler | None) -> bool:
+    return pod.priority < (autoscaler or Autoscaler()).expendable_below
+
+
+def _room(situation: Situation, autoscaler: Autoscaler) -> int:
+    """Below the owner's maximum, which our own surge may have raised."""
+    group = situation.group
+    state = capacity_of(group).reconcile(group.state or State(), situation.now)
+    owners = state.maximum.owners if state.maximum else group.maximum
+    baseline = group.desired - state.surge
+    return max(0, min(group.maximum - group.desired, min(owners, autoscaler.maximum or owners) - baseline))
+
+
+def _cannot_launch(situation: Situation) -> str:
+    """Why asking the group for more would bring no node."""
+    group, now = situation.group, situation.now
+    if "Launch" in group.suspended:
+        return "The group's process Launch is suspended."
+    if launch := shortage.launch_fault(group, now):
+        return f"Its launches fail: {launch.failure}"
+    if situation.skip_reason and _lacked_spot(situation):
+        return "The group is not switched, so it does not fall back."
+    for each in group.instances:
+        if not each.node and situation.policy.ready_timeout < now - each.launched < shortage.LONGEST_BACK_OFF:
+            return f"Its new instance {each.id} has not joined the cluster."
+    return ""

@@ -1,0 +1,57 @@
+"""Keeps count of drains and evictions across the cluster's groups, which are planned one after another."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+
+from ..model.group import Group
+from ..model.plan import Plan
+from ..model.policy import Limit
+from ..model.steps import Cordon
+from ..model.workloads import Disruptions, Eviction
+
+Evictions = Mapping[str, tuple[Eviction, ...]]
+
+
+def found_in(groups: Iterable[Group], limit: Limit, evictions: Evictions) -> Disruptions:
+    nodes = [(each.node, each) for group in groups for each in group.instances if each.node]
+    interrupted = [node for node, each in nodes if each.noticed_at is not None]
+    return Disruptions(
+        draining=frozenset(node.name for node, each in nodes if each.draining and each.noticed_at is None),
+        interrupted=frozenset(node.name for node in interrupted),
+        all_interrupted_cordoned=all(node.unschedulable for node in interrupted),
+        evictions=evictions,
+        most_draining=limit.of(len(nodes)),
+    )
+
+
+def after(disruptions: Disruptions, plan: Plan) -> Disruptions:
+    """What the next group's plan has to reckon with."""
+    cordoned = {step.node.name for step in plan.steps if isinstance(step, Cordon) and step.on}
+    if not cordoned and not plan.evictions:
+        return disruptions
+    draining = disruptions.draining | (cordoned - disruptions.interrupted)
+    return replace(disruptions, draining=draining, evictions=_joined(disruptions.evictions, plan.evictions))
+
+
+def remembered(earlier: Evictions, planned: Iterable[Plan], evicted: Collection[str], now: float) -> Evictions:
+    """Without the evictions that were refused, or whose successor is long due."""
+    carried_out = [
+        {workload: tuple(each for each in evictions if each.uid in evicted)}
+        for plan in planned
+        for workload, evictions in plan.evictions.items()
+    ]
+    return {
+        workload: recent
+        for workload, evictions in _joined(earlier, *carried_out).items()
+        if (recent := tuple(each for each in evictions if now < each.expected_until))
+    }
+
+
+def _joined(*parts: Evictions) -> Evictions:
+    joined: dict[str, tuple[Eviction, ...]] = {}
+    for part in parts:
+        for workload, evictions in part.items():
+            joined[workload] = (*joined.get(workload, ()), *evictions)
+    return joined

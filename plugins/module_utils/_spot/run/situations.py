@@ -1,0 +1,54 @@
+"""Makes each group's situation for the planner, from one snapshot of AWS and of the nodes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+
+from ..model.demand import Demand
+from ..model.node import Node
+from ..model.reasons import Reason
+from ..model.situation import Run, Situation
+from ..observe import eligibility
+from ..observe.cluster import Cluster
+from ..observe.cluster_view import LiveView
+from ..observe.groups import with_nodes
+from ..observe.observer import Observation, Observer
+from ..replace import waiting_pods
+
+
+def without_kubernetes(observations: Sequence[Observation], cause: Reason, run: Run, now: float) -> list[Situation]:
+    return [
+        Situation(each.group, each.policy, each.quote, now, run, each.skip_reason, each.fault or cause)
+        for each in observations
+    ]
+
+
+def with_kubernetes(
+    observations: Sequence[Observation],
+    nodes: Mapping[str, Node],
+    observer: Observer,
+    cluster: Cluster,
+    run: Run,
+    now: float,
+) -> list[Situation]:
+    view = LiveView(cluster, observer)
+
+    @cache
+    def demands() -> Mapping[str, Demand]:
+        return waiting_pods.demands(view, situations)
+
+    def situation_of(observation: Observation) -> Situation:
+        group = with_nodes(observation.group, nodes)
+        skip_reason = observation.skip_reason or eligibility.runs_control_plane(group)
+        return replace(
+            Situation(group, observation.policy, observation.quote, now, run, skip_reason, observation.fault),
+            pods=cluster.pods,
+            blocked_by=cache(lambda: observer.blocked_by(observation)),
+            cluster=view,
+            demand=lambda: demands().get(group.name, Demand()),
+        )
+
+    situations = [situation_of(observation) for observation in observations]
+    return situations
