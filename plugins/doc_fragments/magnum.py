@@ -51,14 +51,17 @@ options:
     description:
       - The number of worker nodes. A new group gets O(min_node_count) by default, and at least one.
       - While a group autoscales, this is only its first size, and the autoscaler's count is left as it is.
+      - A Cluster API driver starts such a group at O(min_node_count).
     type: int
   min_node_count:
-    description: The fewest nodes that the autoscaler may leave. A smaller group is grown to this size.
+    description:
+      - The fewest nodes that the autoscaler may leave. Magnum's count of a smaller group is raised to this.
+      - magnum-capi-helm needs 1 or more, which is then the default, and cannot change that of C(default-worker).
     type: int
   max_node_count:
     description:
-      - The most nodes that the autoscaler may ask for. A larger group is shrunk to this size.
-      - A group autoscales while it has a maximum. V(0) removes it.
+      - The most nodes that the autoscaler may ask for. Magnum's count of a larger group is lowered to this.
+      - A group autoscales while it has a maximum. V(0) removes it, unless a Cluster API driver scales the group.
     type: int
   shrink:
     description:

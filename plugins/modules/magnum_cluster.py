@@ -14,7 +14,9 @@ description:
   - It never deletes a cluster in order to change it. A difference that Magnum cannot apply fails the task.
   - A new cluster takes its flavors, networks and the like from its template, unless the task gives them.
   - The size and the bounds are those of the default worker group.
-  - A new cluster of a Cluster API driver gets the label C(auto_scaling_enabled) if O(max_node_count) is given.
+  - A new cluster of a Cluster API driver gets the label C(auto_scaling_enabled) if O(max_node_count) is given,
+    C(min_node_count) if it autoscales, and C(kube_tag) from its image if it has none.
+  - What that driver would fail on or ignore is refused first.
   - The options have the names of C(openstack.cloud.coe_cluster).
 extends_documentation_fragment:
   - nodetide.autoscale.openstack
@@ -29,6 +31,7 @@ options:
     description:
       - Name or ID of the template. Required for a new cluster.
       - If it is not an existing cluster's own, the cluster is upgraded to it, which replaces its nodes.
+      - An upgrade that would skip a minor version or go back is refused. One that has failed is tried again.
       - A name that the cluster's own template shares with another is refused.
     type: str
     aliases: [cluster_template]
@@ -64,6 +67,9 @@ cluster:
       type: str
     api_address:
       description: URL of its Kubernetes API.
+      type: str
+    coe_version:
+      description: The version of Kubernetes that its driver reports.
       type: str
     status:
       description: Magnum's status, such as V(CREATE_COMPLETE).

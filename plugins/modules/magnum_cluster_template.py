@@ -12,6 +12,8 @@ author: nodetide.autoscale maintainers (!UNKNOWN)
 description:
   - Creates a template, changes it in place, or deletes it. Its image, flavors, networks and key pair are checked first.
   - An option that is not given is left as it is. Empty text unsets a field.
+  - For a Cluster API driver, a template that is created or changed gets the external network, DNS servers and network
+    plugin that it lacks. A warning says what was chosen.
   - The options have the names of C(openstack.cloud.coe_cluster_template).
 extends_documentation_fragment:
   - nodetide.autoscale.openstack
@@ -35,7 +37,7 @@ options:
     description: Name or ID of an image whose C(os_distro) a driver claims. Required for a new template.
     type: str
   external_network_id:
-    description: Name or ID of the external network.
+    description: Name or ID of the external network. For a Cluster API driver, the cloud's only one by default.
     type: str
   keypair_id:
     description: Name of the SSH key pair.
@@ -46,10 +48,13 @@ options:
       - Quote a version such as C("1.30"), which YAML would read as the number 1.3.
     type: raw
   dns_nameserver:
-    description: DNS servers of the nodes, separated by commas.
+    description:
+      - DNS servers of the nodes, separated by commas.
+      - For a Cluster API driver, by default those of the project's template in use on the same networks, else those of
+        the networks' subnets, else this host's.
     type: str
   network_driver:
-    description: The network plugin, such as V(calico) or V(cilium).
+    description: The network plugin. A Cluster API driver takes V(calico) or V(cilium).
     type: str
   volume_driver:
     description: The volume plugin, such as V(cinder).
@@ -96,8 +101,8 @@ EXAMPLES = r"""
     cloud: mycloud
     name: k8s-1.31
     image_id: kube
-    flavor_id: m1.small
-    master_flavor_id: m1.small
+    flavor_id: m1.medium
+    master_flavor_id: m1.medium
     external_network_id: public
     labels:
       kube_tag: v1.31.4

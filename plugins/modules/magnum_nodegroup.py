@@ -27,7 +27,7 @@ options:
     type: bool
     default: true
   image_id:
-    description: Name or ID of its image, in place of the template's.
+    description: Name or ID of its image, in place of the template's. magnum-capi-helm takes no other.
     type: str
   role:
     description: A word that marks its nodes. A new group gets V(worker) by default.
@@ -35,7 +35,7 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Add larger nodes for batch jobs
+- name: Add a group for batch jobs
   nodetide.autoscale.magnum_nodegroup:
     cloud: mycloud
     cluster: prod

@@ -1,4 +1,4 @@
-"""An unchanged server group and an unchanged template, beside openstack.cloud on the same services."""
+"""An unchanged server group, template and cluster, beside openstack.cloud on the same services."""
 
 import json
 import os
@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from tests.benchmarks.measure import Report, measure, peer_collections
-from tests.support.openstack import TEMPLATE, Stack
+from tests.support.openstack import TEMPLATE, Account, Stack
 
 SANDBOX = ["--openstack"]
 ROUNDS, TASKS = 5, 4
@@ -42,9 +42,11 @@ def playbook(folder, module, options, unchanged):
 
 def main():
     stack, report = Stack(os.environ["OPENSTACK_SANDBOX"]), Report()
+    template = Account(stack, stack.clouds["modern"]["auth"]).add_template("for-the-cluster")
+    cluster = ("magnum_cluster", "coe_cluster", {"cluster_template_id": template["uuid"], "node_count": 1})
     with tempfile.TemporaryDirectory() as folder:
         environment = {"ANSIBLE_COLLECTIONS_PATH": working_peer(folder)}
-        for what, (ours, peer, options) in CASES.items():
+        for what, (ours, peer, options) in (CASES | {"cluster": cluster}).items():
             modules = (f"nodetide.autoscale.{ours}", f"openstack.cloud.{peer}")
             measure("ansible-playbook", playbook(folder, modules[0], options, unchanged=False), env=environment)
             calls, seconds = {}, {module: [] for module in modules}

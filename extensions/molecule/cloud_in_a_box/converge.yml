@@ -4,7 +4,7 @@
   vars:
     folder: "{{ lookup('ansible.builtin.env', 'BOX_FOLDER') }}"
     unique: "{{ lookup('ansible.builtin.env', 'BOX_ID') }}"
-    cloud: modern
+    cloud: "{{ lookup('ansible.builtin.env', 'SANDBOX_CLOUD') or 'modern' }}"
     platform: kolla
     reconfigure: true
     kubernetes_version: v1.31.4

@@ -7,7 +7,7 @@
   tasks:
     - name: Ask the doctor, by way of the kubeconfig
       nodetide.autoscale.openstack_doctor_info:
-        cloud: modern
+        cloud: "{{ lookup('ansible.builtin.env', 'SANDBOX_CLOUD') or 'modern' }}"
         cluster_name: box
         kubernetes:
           kubeconfig: "{{ lookup('ansible.builtin.env', 'BOX_FOLDER') }}/kubeconfig"

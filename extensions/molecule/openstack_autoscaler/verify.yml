@@ -7,7 +7,9 @@
   tasks:
     - name: Ask the doctor, which also logs in with the autoscaler's credentials
       nodetide.autoscale.openstack_doctor_info:
-        cloud: modern
+        cloud: "{{ lookup('ansible.builtin.env', 'SANDBOX_CLOUD') or 'modern' }}"
         cluster_name: prod
       register: doctor
-      failed_when: doctor.route.name != 'magnum' or doctor.findings | rejectattr('severity', 'eq', 'info') | length > 0
+      vars:
+        route: "{{ 'driver' if lookup('ansible.builtin.env', 'SANDBOX_CLOUD') else 'magnum' }}"
+      failed_when: doctor.route.name != route or doctor.findings | rejectattr('severity', 'eq', 'info') | length > 0

@@ -94,3 +94,17 @@ def test_passwords_in_labels_and_proxies_are_applied_but_not_shown(tenant):
     assert result["changed"]
     assert "-secret" not in json.dumps(result)
     assert tenant.templates()[0]["labels"] == {"grafana_admin_passwd": "new-secret"}
+
+
+def test_a_template_of_a_cluster_api_driver_takes_no_value_that_would_break_its_nodes(tenant, refused):
+    task = TEMPLATE | {"name": "k8s", "image_id": "kube-capi"}
+    assert "need calico or cilium" in refused(MODULE, network_driver="flannel", **task)
+    assert "is that node itself" in refused(MODULE, dns_nameserver="192.0.2.1,127.0.0.53", **task)
+    assert "Give IP addresses" in refused(MODULE, dns_nameserver="dns.example", **task)
+
+
+def test_nothing_is_derived_for_heat_or_for_a_field_that_the_task_unsets(tenant, converge):
+    assert converge(MODULE, name="heat", **TEMPLATE)["warnings"] == []
+    converge(MODULE, name="capi", dns_nameserver="", **TEMPLATE | {"image_id": "kube-capi"})
+    found = {(one["name"], one["dns_nameserver"], one["network_driver"]) for one in tenant.templates()}
+    assert found == {("heat", None, "flannel"), ("capi", None, "calico")}
