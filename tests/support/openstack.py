@@ -101,6 +101,14 @@ class Account:
                 path = f"/OS-EP-FILTER/projects/{self.project_id}/endpoints/{endpoint['id']}"
                 self.stack.admin.call("keystone", "PUT", path)
 
+    def application_credential(self):
+        """The connection options of a restricted one."""
+        body = {"application_credential": {"name": "ci"}}
+        made = self.call("keystone", "POST", f"/users/{self.user_id}/application_credentials", body)
+        auth = {f"application_credential_{key}": made["application_credential"][key] for key in ("id", "secret")}
+        auth["auth_url"] = self.auth["auth_url"]
+        return {"auth_type": "v3applicationcredential", "auth": auth, "region_name": "RegionOne"}
+
     def trust(self, trustee, impersonation=True):
         """The `auth` with which the trustee acts in this project."""
         trust = {

@@ -11,5 +11,9 @@
         cluster_name: prod
       register: doctor
       vars:
-        route: "{{ 'driver' if lookup('ansible.builtin.env', 'SANDBOX_CLOUD') else 'magnum' }}"
-      failed_when: doctor.route.name != route or doctor.findings | rejectattr('severity', 'eq', 'info') | length > 0
+        real_driver: "{{ lookup('ansible.builtin.env', 'SANDBOX_CLOUD') }}"
+        # capi-helm's chart gives every cluster the same version of the autoscaler.
+        expected: "{{ ['version_skew'] if real_driver == 'capi-helm' else [] }}"
+      failed_when: >-
+        doctor.route.name != ('driver' if real_driver else 'magnum')
+        or doctor.findings | rejectattr('severity', 'eq', 'info') | map(attribute='code') | list != expected

@@ -13,6 +13,7 @@ from .._core.errors import InputError, NodetideError
 from .._core.runner import ArgumentSpec, Outcome, Request
 from .._core.writing import carry_out
 from .._openstack.cloud import Cloud
+from .._openstack.delegation import why_no_cluster
 from .._openstack.ids import check_new_name, is_id
 from .._openstack.magnum import Magnum
 from .._openstack.resources import Resources
@@ -68,8 +69,8 @@ class _ClusterTask:
         self.fixed = without_unset(read_fields(self.params, FIXED_OPTIONS))
         masters = self.params["master_count"]
         self.masters = None if masters is None else values.count(masters, "master_count", least=1)
-        cloud = Cloud(request.params)
-        self.magnum, self.resources = Magnum(cloud), Resources(cloud)
+        self.cloud = Cloud(request.params)
+        self.magnum, self.resources = Magnum(self.cloud), Resources(self.cloud)
         self.work = Work(self.magnum, self.params)
         self.upgrader = Upgrader(self.work, self.resources, request.warn)
         self.before = self.cluster = find_cluster(self.magnum, self.name)
@@ -86,6 +87,8 @@ class _ClusterTask:
         check_new_name(self.name, "cluster")
         if not _NAME.fullmatch(self.name):
             raise InputError(f"name is {self.name!r}. Start with a letter, and use only letters, digits and . _ -")
+        if obstacle := why_no_cluster(self.cloud):
+            raise InputError(obstacle)
         size = self.size.initial()
         fields = {"name": self.name, **self.fixed, "node_count": size.node_count, "master_count": self.masters or 1}
         template = self._template(values.name(self.params["cluster_template_id"], "cluster_template_id"))

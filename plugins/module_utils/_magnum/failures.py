@@ -10,7 +10,7 @@ API_VERSION = "2.15"  # for [nova_client]: the first with soft policies. From 2.
 # What a driver's own words leave out. A part of the reason: its cause and cure.
 _CAUSES = {
     "Failed to create trustee": (
-        "Keystone gives no trust to an application credential: log in with a password. If you did, Magnum's own "
+        "Keystone may give no trust to an application credential: log in with a password. If you did, Magnum's own "
         "[trust] settings are at fault."
     ),
     "object has no attribute 'split'": "The template has no dns_nameserver, which magnum-cluster-api needs.",

@@ -67,15 +67,10 @@ def test_inline_credentials_hide_the_password_and_garble_nothing(tenant, option)
 
 
 def test_an_application_credential_works(tenant):
-    body = {"application_credential": {"name": "ci"}}
-    made = tenant.call("keystone", "POST", f"/users/{tenant.user_id}/application_credentials", body)
-    auth = {f"application_credential_{key}": made["application_credential"][key] for key in ("id", "secret")}
-    auth["auth_url"] = tenant.auth["auth_url"]
-    result = run_module(
-        "nova_server_group", auth_type="v3applicationcredential", auth=auth, region_name="RegionOne", **TASK
-    )
+    login = tenant.application_credential()
+    result = run_module("nova_server_group", **login, **TASK)
     assert result["changed"]
-    assert auth["application_credential_secret"] not in json.dumps(result)
+    assert login["auth"]["application_credential_secret"] not in json.dumps(result)
 
 
 @pytest.mark.parametrize(
@@ -113,3 +108,8 @@ def test_lists_are_read_to_their_end(tenant, service, path, key):
     whole, paged = (sorted(one["name"] for one in api.items(path, key, **fields, **q)) for q in ({}, {"limit": 1}))
     assert paged == whole
     assert len(whole) > 1
+
+
+def test_a_wrong_path_in_auth_url_is_not_taken_for_a_wrong_password(tenant):
+    auth = tenant.auth | {"auth_url": tenant.auth["auth_url"].replace("/v3", "/identity/v3")}
+    assert "check auth_url" in run_module("nova_server_group", auth=auth, **TASK)["msg"]

@@ -211,3 +211,9 @@ def test_a_kubeconfig_is_private_reused_and_renewed(tenant, converge, refused, t
         path.write_text(other)
         assert "would be lost" in refused(KUBECONFIG, **task)
     converge(KUBECONFIG, force=True, **task)
+
+
+def test_o18_a_login_that_magnum_cannot_pass_on_makes_no_cluster(tenant, refused):
+    tenant.add_template()
+    message = refused(CLUSTER, cloud=tenant.application_credential(), name="prod", cluster_template_id="k8s")
+    assert "restricted application credential" in message

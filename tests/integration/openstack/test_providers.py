@@ -99,11 +99,7 @@ def test_provider_magnum_takes_a_trust_and_no_application_credential(openstack, 
     not_the_trustee = diagnose_with(text.replace(trustee.user_id, tenant.user_id))
     assert "Keystone refuses" in not_the_trustee["cloud_config_unusable"]["cause"]
 
-    body = {"application_credential": {"name": "ci"}}
-    made = tenant.call("keystone", "POST", f"/users/{tenant.user_id}/application_credentials", body)
-    auth = {f"application_credential_{key}": made["application_credential"][key] for key in ("id", "secret")}
-    cloud = {"auth": auth | {"auth_url": tenant.auth["auth_url"]}, "auth_type": "v3applicationcredential"}
-    message = refused(MODULE, cloud=cloud, region_name="RegionOne", provider="magnum", cluster_name="prod")
+    message = refused(MODULE, cloud=tenant.application_credential(), provider="magnum", cluster_name="prod")
     assert "takes no application credential" in message
 
 
