@@ -38,7 +38,7 @@ class Driver:
         while True:
             cloud.eventful = False
             current = plan(
-                Situation(cloud.snapshot(), self._policy, self.quote, cloud.now, Run(resident=self._watching))
+                Situation(cloud.snapshot(), self._policy, self.quote, cloud.now, Run(is_watch=self._watching))
             )
             for step in current.steps:
                 cloud.apply(step)

@@ -54,16 +54,16 @@ class Capacity(Protocol):
 
     def protect(self, draft: Draft, instances: Iterable[Instance]) -> None: ...
 
-    def cover_starting(self, draft: Draft, decision: Decision, *, skipped: bool) -> None:
-        """Covers the exposed instances that cannot be protected yet, for no longer than they need it."""
+    def suspend_for_boot(self, draft: Draft, decision: Decision, *, skipped: bool) -> None:
+        """Suspends Terminate while an exposed instance cannot be protected yet, and resumes it once all are."""
 
-    def uncover(self, draft: Draft) -> None: ...
+    def resume_after_boot(self, draft: Draft) -> None: ...
 
     def halt_replacement(self, draft: Draft, decision: Decision) -> None:
         """For when AWS has begun to replace an exposed instance in spite of its protection."""
 
     def secure(self, draft: Draft, decision: Decision) -> None:
-        """All that an open batch needs."""
+        """Protects every instance and suspends AZRebalance, for as long as a batch is open."""
 
     def release(self, draft: Draft, keep: Collection[Instance], *, skipped: bool) -> None:
         """Undoes `secure` and `protect`, except for the instances in `keep`."""

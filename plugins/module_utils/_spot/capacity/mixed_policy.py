@@ -75,7 +75,7 @@ class MixedPolicy:
     def protect(self, draft: Draft, instances: Iterable[Instance]) -> None:
         protection.protect(draft, instances)
 
-    def cover_starting(self, draft: Draft, decision: Decision, *, skipped: bool) -> None:
+    def suspend_for_boot(self, draft: Draft, decision: Decision, *, skipped: bool) -> None:
         group, steering, exposed = self.group, self.needs_steering(decision), self.exposed(decision)
         # A stale snapshot may have hidden a new spot instance until the percentage had moved.
         overlooked = group.percent == 100 and any_starting(each for each in exposed if each.market == SPOT)
@@ -85,10 +85,10 @@ class MixedPolicy:
             protection.suspend_terminate_for_boot(draft, group)
         elif draft.state.suspended.terminate_for_boot and not steering and not self.cannot_protect_yet(exposed):
             self.protect(draft, self.to_protect(exposed))
-            self.uncover(draft)
+            self.resume_after_boot(draft)
         protection.let_aws_replace_the_dead(draft, group)
 
-    def uncover(self, draft: Draft) -> None:
+    def resume_after_boot(self, draft: Draft) -> None:
         protection.resume_terminate_after_boot(draft, self.group)
 
     def halt_replacement(self, draft: Draft, decision: Decision) -> None:

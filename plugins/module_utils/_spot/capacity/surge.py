@@ -26,7 +26,7 @@ def reconcile(state: State, group: Group, now: float) -> State:
         resized = _launched_in_zone(state, batch, group, resized)
     surge = batch.surge + resized - (batch.terminating_units if _was_terminated(batch, group) else 0)
     others_added = group.desired - batch.baseline - surge
-    if others_added and _may_ignore_our_surge(state, group, others_added, now):
+    if others_added and _was_overwritten(state, group, others_added, now):
         surge = 0
     # Capacity that someone has taken away counts against ours first: in doubt, the group stays larger.
     surge = max(0, min(surge, group.desired - max(batch.baseline, group.minimum)))
@@ -51,8 +51,11 @@ def _launched_in_zone(state: State, batch: Batch, group: Group, room_made: int) 
     return max(0, min(room_made, new, group.desired - batch.baseline - batch.surge))
 
 
-def _may_ignore_our_surge(state: State, group: Group, change: int, now: float) -> bool:
-    """Whether someone may have written the whole size that they want, as the autoscaler does from its cache."""
+def _was_overwritten(state: State, group: Group, change: int, now: float) -> bool:
+    """Whether someone may have written the whole size that they want, with no regard for our surge.
+
+    We raise 3 to 6. The autoscaler still has 3 in its cache, wants one more, and writes 4. None of those is ours.
+    """
     since = state.pacing.since or 0
     launches = [launch for launch in group.launches if launch.time >= since]
     has_failures = any(launch.failure for launch in launches)

@@ -32,14 +32,14 @@ class Run:
     started: float = 0
     out_of_time: bool = False  # nothing new may start
     aborting: bool = False  # calls keep failing, so the work is taken back as far as that is safe
-    resident: bool = False  # the runner's pod does not end by itself
+    is_watch: bool = False  # so the runner's pod does not end by itself
     others_busy: bool = False  # other groups still have work
     given_up: Mapping[str, Reason] = field(default_factory=dict)  # drains, by instance
     waits: Mapping[str, Wait] = field(default_factory=dict)  # by node
     disruptions: Disruptions = field(default_factory=Disruptions)
-    dry_zones: Mapping[str, str] = field(default_factory=dict)  # why LaunchInstances got nothing there
+    zones_without_capacity: Mapping[str, str] = field(default_factory=dict)  # with what LaunchInstances said
     may_launch_in_zone: bool = True  # until AWS refuses that call
-    foresee: bool = False  # nothing is applied, so the plan names every node that would stay
+    check_mode: bool = False  # nothing is applied, so the plan names every node that would stay
     reverted: bool = False  # another tool keeps putting the group's market back
     lost_owner_percent: int = 0  # the owner's on-demand percentage, where no state tag is left to tell it
 

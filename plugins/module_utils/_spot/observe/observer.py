@@ -68,7 +68,7 @@ class Observation:
 
 
 @dataclass(frozen=True)
-class Census:
+class Listing:
     """All that EC2 listed for the cluster's groups at one time."""
 
     time: float
@@ -85,7 +85,7 @@ class Observer:
         self.prices = pricing.Prices()
         self._priced: set[str] = set()
         self._priced_at = 0.0
-        self.census = Census(0, ())
+        self.listing = Listing(0, ())
         self._notices: list[Notice] = []
 
     def look(self) -> list[Observation]:
@@ -106,7 +106,7 @@ class Observer:
         self._history.add_untagged(listed, raws, activities)
         for instances in listed.values():
             instances |= {name: self._with_notices(each, now) for name, each in instances.items()}
-        self.census = Census(now, [each for instances in listed.values() for each in instances.values()])
+        self.listing = Listing(now, [each for instances in listed.values() for each in instances.values()])
         launches = launches_by_group(activities, listed)
         return [
             self._observation(raw, readings[name], listed[name], launches.get(name, []), types.get(name))

@@ -14,7 +14,7 @@ from ..model.plan import Staying
 from ..model.reasons import Code, Reason
 from ..model.situation import Situation
 from ..model.state import State
-from . import drain
+from . import failed_drains
 from .headroom import Headroom
 
 # Replacements after a rebalance recommendation, for each node and hour. A successor is often at risk too.
@@ -30,7 +30,7 @@ class Judgement:
     next_batch: bool = False  # it can, but not together with those that were chosen before it
     zone: str = ""  # where its successor has to be
     misfit: Misfit | None = None  # the pod that has no place, or none in the other zones
-    may_pass: bool = False  # the successor has a taint or lacks a device, as a node does that has only just joined
+    temporary: bool = False  # the successor has a taint or lacks a device, as a node does that has only just joined
     cost_a_launch: bool = False  # so it is not to be tried again on each run
 
     @property
@@ -48,7 +48,7 @@ class Choice:
     misfit: Misfit | None = None  # the pod that needs that zone
     waiting: str = ""  # why a node was passed over that can go soon
     staying: list[Staying] = field(default_factory=list)  # those that cannot
-    refused: list[tuple[Instance, Judgement]] = field(default_factory=list)  # of those, the ones over their pods' fate
+    refused: list[tuple[Instance, Judgement]] = field(default_factory=list)  # the staying ones that the judge refused
 
     @property
     def obstacle(self) -> Reason | None:
@@ -56,10 +56,10 @@ class Choice:
 
     @property
     def successor_is_barred(self) -> bool:
-        return any(judgement.may_pass for _, judgement in self.refused)
+        return any(judgement.temporary for _, judgement in self.refused)
 
 
-def to_replace(situation: Situation, decision: Decision, headroom: Headroom) -> list[Instance]:
+def in_order(situation: Situation, decision: Decision, headroom: Headroom) -> list[Instance]:
     """The instances that could do with replacing, those of the fullest zones first."""
     if not situation.policy.replace:
         return []
@@ -186,7 +186,7 @@ def hold_on(situation: Situation, instance: Instance) -> Judgement:
     if (held := held_by_marks(situation, instance)) or not (node := instance.node):
         return Judgement(held)
     pods = situation.pods(node)
-    if failed := drain.failed_lately(situation, node, pods):
+    if failed := failed_drains.failed_lately(situation, node, pods):
         return Judgement(failed)
     if not (blocked := min((pod for pod in pods if pod.blocker), key=lambda pod: pod.blocked_since, default=None)):
         return Judgement()

@@ -4,21 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
-from ..._core.times import stamp
 from ..._scheduling.taints import CORDON, tolerates
 from ..._scheduling.verdicts import Cause
 from ..model.group import Instance
-from ..model.keys import DRAIN_FAILED
-from ..model.node import FailedDrain, Node, Pod
+from ..model.node import Node, Pod
 from ..model.plan import Draft, Progress
 from ..model.reasons import Code, Reason
 from ..model.situation import Situation
-from ..model.steps import Cordon, Evict, GiveUp, LeaveBalancers, NoteFailedDrain
+from ..model.steps import Cordon, Evict, GiveUp, LeaveBalancers
+from . import failed_drains
 from .fit import Fit, explained
 from .turns import Workload
-
-# How long a failed drain is not tried again. Each try costs a launch, and evicts the node's other pods.
-RETRY_AFTER = 3600
 
 
 def begin(draft: Draft, situation: Situation, node: Node) -> None:
@@ -32,7 +28,7 @@ def carry_on(draft: Draft, situation: Situation, instance: Instance, node: Node)
     if not node.unschedulable:
         cause = Reason(Code.NODE_HELD, f"Someone uncordoned node {node.name} while it was being drained, so it stays.")
         return _give_up(draft, instance, node, cause)
-    if stranded := _answer_for_evicted(draft, situation, instance, node):
+    if stranded := _hold_for_waiting_pod(draft, situation, instance, node):
         return stranded
     if not pods:
         leave_balancers(draft, node, pods)
@@ -40,8 +36,8 @@ def carry_on(draft: Draft, situation: Situation, instance: Instance, node: Node)
         detaching = Progress(f"Waiting for the volumes of {node.name} to be detached.", for_next_run=run.out_of_time)
         return detaching if node.has_volumes and not _overdue(situation, node) else None
 
-    # A job ends by itself, and the next lands on another node. A pod that is still there by then has to be evicted.
-    runner_too = run.resident or (node.cordoned_at or 0) < int(run.started)
+    # The runner's own job ends by itself, and the next lands elsewhere. A runner that is still there must be evicted.
+    runner_too = run.is_watch or (node.cordoned_at or 0) < int(run.started)
     if not runner_too and all(pod.is_runner for pod in pods):
         return Progress(f"Only the runner is left on {node.name}. The next run finishes.", for_next_run=True)
 
@@ -83,7 +79,8 @@ def _empty(
     if waits_for:
         draft.uncounted_waits[node.name] = waits_for
     elif _overdue(situation, node) and misfit:
-        return _fail(draft, situation, instance, node, pod_named(pods, misfit.pod.ref), misfit.reason)
+        without_room = failed_drains.pod_named(pods, misfit.pod.ref)
+        return _fail(draft, situation, instance, node, without_room, misfit.reason)
     elif _overdue(situation, node):
         stuck = next((pod for pod in running if not awaited[pod]), stuck) if not stuck.blocker else stuck
         return _fail(draft, situation, instance, node, stuck, _why_stuck(situation, node, stuck))
@@ -95,8 +92,8 @@ def _empty(
     return Progress(f"Draining {node.name}" + (f": {detail}." if detail else "."))
 
 
-def _answer_for_evicted(draft: Draft, situation: Situation, instance: Instance, node: Node) -> Progress | None:
-    """Safety rule 10. The node is not terminated while a pod waits that it could run, and goes back to work for one."""
+def _hold_for_waiting_pod(draft: Draft, situation: Situation, instance: Instance, node: Node) -> Progress | None:
+    """Safety rule 10. While a pod waits that this node could run, it stays. If no other has room, it is uncordoned."""
     pod, has_no_room = Fit(situation, situation.cluster).stranded(node) if situation.cluster else ("", False)
     if not pod:
         return None
@@ -139,35 +136,6 @@ def _overdue(situation: Situation, node: Node) -> bool:
     return situation.now - counted_from > situation.policy.drain_timeout
 
 
-def failed_lately(situation: Situation, node: Node, pods: Iterable[Pod]) -> Reason | None:
-    """Why the node is not tried again yet. None once that pod has gone, or its budget or the timeout is new."""
-    failure = node.failed_drain
-    if not failure or situation.now >= failure.time + RETRY_AFTER:
-        return None
-    if failure.workload_digest not in (_digest(situation, pod) for pod in pods):
-        return None
-    return Reason(
-        Code.DRAIN_BLOCKED,
-        f"{failure.cause} The next try is after {stamp(failure.time + RETRY_AFTER)}, or once you have run: "
-        f"kubectl annotate node {node.name} {DRAIN_FAILED}-",
-    )
-
-
-def note_failure(draft: Draft, situation: Situation, node: Node, pod: Pod, message: str) -> None:
-    draft.do(NoteFailedDrain(node, FailedDrain(situation.now, _digest(situation, pod), message)))
-
-
-def forget_failures(draft: Draft, instances: Iterable[Instance]) -> None:
-    for instance in instances:
-        if instance.node and instance.node.failed_drain:
-            draft.do(NoteFailedDrain(instance.node, None))
-
-
-def pod_named(pods: tuple[Pod, ...], ref: str) -> Pod:
-    """Or else the first: the pod that has no place may be another node's."""
-    return next((pod for pod in pods if str(pod) == ref), pods[0])
-
-
 def _why_stuck(situation: Situation, node: Node, pod: Pod) -> str:
     if came_back(pod, node) and not pod.opted_out:
         return "came to it after the cordon, which it tolerates. Narrow its tolerations"
@@ -178,12 +146,8 @@ def _fail(draft: Draft, situation: Situation, instance: Instance, node: Node, st
     reason = Reason(Code.DRAIN_BLOCKED, f"Node {node.name} cannot be drained: pod {stuck} {cause}.")
     # A pod that opts out, or that hangs, shows that to the next run by itself.
     if not (stuck.opted_out or stuck.terminating):
-        note_failure(draft, situation, node, stuck, reason.message)
+        failed_drains.note(draft, situation, node, stuck, reason.message)
     return _give_up(draft, instance, node, reason)
-
-
-def _digest(situation: Situation, pod: Pod) -> str:
-    return f"{pod.workload_digest}/{situation.policy.drain_timeout:g}"
 
 
 def came_back(pod: Pod, node: Node) -> bool:

@@ -63,7 +63,7 @@ def plan_fallback_only(
     unsafe = any_starting(exposed)
     # A live run may have recorded a suspension that it is just about to make. That record has to stay.
     if unreachable and "Terminate" in group.suspended and not capacity.cannot_protect_yet(exposed):
-        capacity.uncover(draft)
+        capacity.resume_after_boot(draft)
     progress = Progress(STARTING if unsafe else "", cause, unsafe=unsafe)
     steps = draft.finish()
     if cause.code == Code.TOO_MANY_TAGS:

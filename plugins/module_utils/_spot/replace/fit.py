@@ -80,7 +80,7 @@ class Fit:
                 return Misfit(pod, Verdict.NO, Cause.RESOURCES, f"asks for {device}, and {after.title} has none")
         return None
 
-    def homeless(self, leaving: Iterable[str]) -> set[str]:
+    def without_room(self, leaving: Iterable[str]) -> set[str]:
         """The pods of those nodes for which there is surely no room now."""
         misfits = can_drain(self._view.inventory().scheduler, leaving).misfits
         return {each.pod.ref for each in misfits if each.verdict is Verdict.NO}

@@ -38,6 +38,7 @@ def phase_of(work: Replacement) -> Phase:
         return Phase.DRAINING
     if not batch.surge:
         return Phase.CLOSING
+    # A run whose calls keep failing starts no drain, not even to roll back. The batch waits for the next run.
     if work.run.aborting or work.unheld.chosen or work.unheld.waiting:
         return Phase.AWAITING_CAPACITY
     return Phase.ROLLING_BACK

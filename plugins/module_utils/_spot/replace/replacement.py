@@ -15,7 +15,7 @@ from ..model.plan import Draft, Progress, Staying
 from ..model.situation import Situation
 from ..model.state import Batch
 from ..model.steps import MarkLeaving
-from . import candidates, drain
+from . import candidates, drain, failed_drains
 from .candidates import Choice, Judgement, Judging
 from .headroom import Headroom
 from .successors import Judge
@@ -26,12 +26,14 @@ NOT_READY = "Waiting for the new capacity to be Ready."
 
 
 class Replacement:
+    """A node that should go passes ever stricter tests: `candidates`, `unheld`, `worth_a_launch`, `ready_to_go`."""
+
     def __init__(self, situation: Situation, capacity: Capacity, decision: Decision, draft: Draft) -> None:
         self.situation, self.capacity, self.decision, self.draft = situation, capacity, decision, draft
         self.group, self.run = situation.group, situation.run
         self.headroom = Headroom(situation, draft.state)
         # The instances that should go: of the wrong market, or at risk.
-        self.candidates = [] if decision.blocked_by else candidates.to_replace(situation, decision, self.headroom)
+        self.candidates = [] if decision.blocked_by else candidates.in_order(situation, decision, self.headroom)
         self.must_scale_in = candidates.must_scale_in(situation, decision)
         self.on_trial = draft.state.market.trial and decision.percent != 100
         self._owners_limit = situation.policy.max_simultaneous.of(len(self.group.instances))
@@ -41,6 +43,7 @@ class Replacement:
 
     @property
     def to_replace(self) -> list[Instance]:
+        """All that are still to go, for the report."""
         return [*self.headroom.interrupted, *self.headroom.draining, *self._within_surplus(self.candidates)]
 
     @property
@@ -79,8 +82,8 @@ class Replacement:
         return self._worth_a_launch
 
     def staying(self) -> list[Staying]:
-        """The candidates that are known to stay. Only a run that foresees looks at them all."""
-        if not self.run.foresee:
+        """The candidates that are known to stay. Only check mode looks at them all."""
+        if not self.run.check_mode:
             return (self._worth_a_launch or Choice()).staying
         with self._judge(self.candidates) as judge:
             return self._choose(
@@ -105,7 +108,11 @@ class Replacement:
 
     def can_launch_in(self, zone: str) -> bool:
         run = self.run
-        return run.may_launch_in_zone and zone not in run.dry_zones and self.capacity.can_choose_zone(self.decision)
+        return (
+            run.may_launch_in_zone
+            and zone not in run.zones_without_capacity
+            and self.capacity.can_choose_zone(self.decision)
+        )
 
     def mark_as_leaving(self, instances: Iterable[Instance]) -> bool:
         """Keeps evicted pods off those nodes, so that they move once, and unmarks all others. Whether any changed."""
@@ -123,8 +130,8 @@ class Replacement:
         """So that the next runs do not launch for the same nodes in vain."""
         for instance, judgement in refused:
             if (node := instance.node) and judgement.misfit:
-                pod = drain.pod_named(self.situation.pods(node), judgement.misfit.pod.ref)
-                drain.note_failure(self.draft, self.situation, node, pod, judgement.message)
+                pod = failed_drains.pod_named(self.situation.pods(node), judgement.misfit.pod.ref)
+                failed_drains.note(self.draft, self.situation, node, pod, judgement.message)
 
     @property
     def too_many_draining(self) -> Progress | None:

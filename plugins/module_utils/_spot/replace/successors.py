@@ -65,7 +65,7 @@ class Judge(ExitStack):
             return Judgement()
         for successor in _nodes(self._arrived) if instance not in self._arrived else ():
             if barred := self.fit.barred_from(successor, node):
-                return replace(_unschedulable(node, barred), may_pass=True)
+                return replace(_unschedulable(node, barred), temporary=True)
         if misfit := self.fit.misfit([node]):
             return _unschedulable(node, misfit)
         together = _nodes([*chosen, instance])
@@ -78,7 +78,7 @@ class Judge(ExitStack):
         """On each type that AWS may launch, zone by zone."""
         if not (node := self._with_pods(instance)):
             return Judgement()
-        group, dry = self._situation.group, self._situation.run.dry_zones
+        group, dry = self._situation.group, self._situation.run.zones_without_capacity
         misfits = {zone: self._misfit_on_new([instance], zone) for zone in group.zones}
         zones = sorted((zone for zone in group.zones if not misfits[zone]), key=lambda zone: zone != instance.zone)
         elsewhere = misfits.get(instance.zone) or next(filter(None, misfits.values()), None)

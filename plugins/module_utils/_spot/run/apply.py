@@ -6,7 +6,8 @@ that could do harm has a last look first, and is dropped if what it rests on has
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import assert_never
 
@@ -23,6 +24,7 @@ from ..model.names import COPY_PREFIX
 from ..model.node import Node, Pod
 from ..observe.cluster import Cluster
 from ..observe.last_look import Description, last_look
+from ..observe.notices import Notice
 from ..observe.observer import Observation
 
 
@@ -30,7 +32,7 @@ class OvertakenError(Exception):
     """The group has changed since the plan was made, and the step was not carried out."""
 
 
-class DryZoneError(OvertakenError):
+class NoCapacityInZoneError(OvertakenError):
     """Its arguments are the zone in which AWS launched nothing, and the cause."""
 
 
@@ -152,7 +154,7 @@ class Applier:
     def _unprotect(self, ids: tuple[str, ...]) -> None:
         fresh = self._if_no_instance_lost()
         if not fresh.members <= self._seen.members:
-            raise OvertakenError  # with a heavy instance more, AWS may have one to scale in
+            raise OvertakenError  # a new instance of a large weight may have overfilled the group
         protected = fresh.protected
         # A snapshot can show our tag and not yet the protection, which would then stay for good.
         able = [each for each in ids if each in protected or each in self._in_service]
@@ -189,7 +191,7 @@ class Applier:
                 raise
             raise NoZonalLaunchError(str(error)) from error
         if not launched:
-            raise DryZoneError(step.zone, f"AWS said: {refusal}")
+            raise NoCapacityInZoneError(step.zone, f"AWS said: {refusal}")
         if refusal:
             raise OvertakenError  # the next plan counts what came
         self._desired = step.desired
@@ -239,3 +241,12 @@ def _unless_changed() -> Iterator[None]:
         if error.status == 409:
             raise OvertakenError from error
         raise
+
+
+def record_notices(aws: Aws, notices: Iterable[Notice]) -> None:
+    """On the instance, a notice is found by whichever run holds the Lease."""
+    alike = defaultdict(list)
+    for notice in notices:
+        alike[notice.tag, stamp(notice.time)].append(notice.instance_id)
+    for (key, value), instance_ids in alike.items():
+        fleet.tag_instances(aws, instance_ids, key, value)

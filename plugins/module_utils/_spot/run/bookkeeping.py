@@ -19,13 +19,19 @@ def keep_ledger(engine: Engine, warn: Callable[[str], None]) -> None:
     obstacles = {each.plan.progress.obstacle.code for each in groups if each.plan.progress.obstacle}
     if not settings.record_savings or obstacles & _NO_WRITES:
         return
-    census = engine.observer.census
+    listing = engine.observer.listing
     prices = {**engine.observer.prices.on_demand, **settings.given_prices}
     try:
         if not engine.is_our_cluster():
             return
         record(
-            engine.aws, engine.cluster.kube, settings.namespace, settings.cluster, census.machines, prices, census.time
+            engine.aws,
+            engine.cluster.kube,
+            settings.namespace,
+            settings.cluster,
+            listing.machines,
+            prices,
+            listing.time,
         )
     except WrongClusterError:
         pass  # the engine's refusal fails the run

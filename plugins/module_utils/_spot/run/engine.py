@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from ..._aws import fleet
 from ..._aws.client import Aws
 from ..._core.clock import Clock
 from ..._core.errors import NodetideError, ServiceError
-from ..._core.times import stamp
 from ..model.node import Node
 from ..model.reasons import Code, Reason
 from ..model.situation import Run, Situation
@@ -23,7 +20,7 @@ from ..observe.notices import Notice
 from ..observe.observer import Observation, Observer
 from ..settings import Settings
 from . import disruptions, handover, situations
-from .apply import Applier
+from .apply import Applier, record_notices
 from .group_run import GroupRun
 
 SHORTEST_WAIT, LONGEST_WAIT = 0.25, 5.0
@@ -40,16 +37,16 @@ _NO_NODE_YET = Reason(
 
 class Engine:
     def __init__(
-        self, aws: Aws, settings: Settings, clock: Clock, say: Callable[[str], None], *, resident: bool = False
+        self, aws: Aws, settings: Settings, clock: Clock, say: Callable[[str], None], *, is_watch: bool = False
     ) -> None:
         self.observer = Observer(aws, settings, clock, self._warn)
         self.warnings: dict[str, None] = {}
         self.refusal = ""  # the Kubernetes cluster that was reached is another one
         self.groups: dict[str, GroupRun] = {}
         self.aws, self.settings, self.clock, self._say = aws, settings, clock, say
-        self._run = Run(started=clock.time(), resident=resident)
+        self._run = Run(started=clock.time(), is_watch=is_watch)
         self._cluster: Cluster | None = None
-        self._without_lease: Reason | None = _UNSEEN
+        self._restriction: Reason | None = _UNSEEN  # why this run may only fall back; None once it has the Lease
         self._evictions: disruptions.Evictions = {}
         self._asked_at = self._sought_at = 0.0
 
@@ -66,7 +63,7 @@ class Engine:
         """Returns those that concern us. Needs no Lease, and may be called from another thread."""
         taken = notices.concerning(self.aws, self.settings.cluster, heard)
         if write:
-            _tag_instances(self.aws, taken)
+            record_notices(self.aws, taken)
         self.observer.remember(taken)
         for notice in taken:
             self._say(f"AWS has sent a notice about {notice.instance_id}.")
@@ -82,7 +79,7 @@ class Engine:
         return any(each.plan.keeps_exposed for each in self.groups.values())
 
     def exposed_group_has_grown(self) -> bool:
-        """In one call. AWS launches before it replaces, so a pass now is in time to stop it."""
+        """A cheap check between passes. AWS launches before it replaces, so a pass then is in time to stop it."""
         known = {
             name: each.observation.description.members for name, each in self.groups.items() if each.plan.keeps_exposed
         }
@@ -91,7 +88,7 @@ class Engine:
     def is_our_cluster(self) -> bool:
         """False where that cannot be told yet. Until it can, we wait, unless an instance has a notice."""
         if not self.cluster.is_ours:
-            settings, listed = self.settings, self.observer.census.machines
+            settings, listed = self.settings, self.observer.listing.machines
             joining_since = self.clock.time() - settings.policy.ready_timeout
             try:
                 self.cluster.is_ours = is_ours(self.aws, self.cluster.kube, settings.cluster, listed, joining_since)
@@ -103,18 +100,18 @@ class Engine:
 
     def survey(self) -> bool:
         """A first look, at AWS alone. Whether any group has work, which is when Kubernetes is needed."""
-        self._plan_all(self._look(), {}, _UNSEEN)
+        self._plan_groups(self._look(), {}, _UNSEEN)
         plans = [each.plan for each in self.groups.values()]
         return any(plan.steps or plan.needs_kubernetes or plan.progress.obstacle is _UNSEEN for plan in plans)
 
     def preview(self) -> None:
         """Plans as a real run would, and writes nothing."""
         observations = [each.observation for each in self.groups.values()]
-        without_lease = self._why_no_lease(take_lease=False)
-        if not without_lease:
-            self._take_over()
-        self._run = replace(self._run, foresee=True)
-        self._plan_all(observations, *self._look_at_nodes(without_lease))
+        restriction = self._get_access(take_lease=False)
+        if not restriction:
+            handover.take_over(self.cluster.lease, self.groups, self.clock)
+        self._run = replace(self._run, check_mode=True)
+        self._plan_groups(observations, *self._look_at_nodes(restriction))
 
     def work(self, deadline: float, wait: Callable[[float], object]) -> None:
         """Until no group is busy, or `deadline` has passed on the monotonic clock and a safe point is reached."""
@@ -122,41 +119,23 @@ class Engine:
         try:
             self._loop(deadline, wait)
         finally:
-            if self._without_lease is None:
-                self._hand_over()
+            if self._restriction is None:
+                handover.hand_over(self.cluster.lease, self.groups, self.clock)
 
     def _warn(self, warning: str) -> None:
         self.warnings[warning] = None
 
     def _seek_lease(self) -> None:
-        self._without_lease, self._sought_at = self._why_no_lease(take_lease=True), self.clock.monotonic()
-        if self._without_lease is None:
-            self._take_over()
-
-    def _take_over(self) -> None:
-        lease = self.cluster.lease
-        note = handover.decode(lease.note)
-        written_at = self.clock.monotonic() - max(0, self.clock.time() - note.time)
-        for name, each in self.groups.items():
-            for step in note.writes.get(name, ()):
-                each.writes.add(step, written_at)
-            each.saved, last = None, note.steered.get(name)
-            # A run that was killed left no word of what it did.
-            each.steering = last and replace(last, certain=last.certain and lease.was_released)
-
-    def _hand_over(self) -> None:
-        writes = {name: each.writes.unconfirmed(self.clock.monotonic()) for name, each in self.groups.items()}
-        steered = {name: each.steering for name, each in self.groups.items() if each.steering}
-        for each in self.groups.values():
-            each.saved = None
-        self.cluster.lease.release(handover.encode(handover.Handover(self.clock.time(), writes, steered)))
+        self._restriction, self._sought_at = self._get_access(take_lease=True), self.clock.monotonic()
+        if self._restriction is None:
+            handover.take_over(self.cluster.lease, self.groups, self.clock)
 
     def _loop(self, deadline: float, wait: Callable[[float], object]) -> None:
         delay, answered, out_of_time = SHORTEST_WAIT, self.clock.monotonic(), False
         while True:
             changed = False
             try:
-                changed, outage = self._tick(self._without_lease, out_of_time=out_of_time)
+                changed, outage = self._tick(out_of_time=out_of_time)
             except ServiceError as error:
                 if not error.transient or self.clock.monotonic() - answered > PATIENCE:
                     raise
@@ -164,7 +143,7 @@ class Engine:
             now = self.clock.monotonic()
             answered = answered if outage else now
             groups = self.groups.values()
-            joining = self._without_lease is _NO_NODE_YET and not out_of_time
+            joining = self._restriction is _NO_NODE_YET and not out_of_time
             if not joining and not any(each.busy for each in groups) and not (outage and now - answered < PATIENCE):
                 return
             if out_of_time and (now > deadline + PATIENCE or not (changed or any(each.unsafe for each in groups))):
@@ -173,32 +152,34 @@ class Engine:
             wait(max(SHORTEST_WAIT, min(delay, deadline - now)))
             out_of_time = self.clock.monotonic() >= deadline
             due = joining or self.clock.monotonic() - self._sought_at > _SEEK_EVERY
-            if self._without_lease and not out_of_time and due:
+            if self._restriction and not out_of_time and due:
                 self._seek_lease()
 
-    def _tick(self, fallback_only: Reason | None, *, out_of_time: bool) -> tuple[bool, bool]:
+    def _tick(self, *, out_of_time: bool) -> tuple[bool, bool]:
         """Whether anything changed, and whether Kubernetes has stopped answering."""
         observations = self._look()
-        nodes, current = self._look_at_nodes(fallback_only)
+        nodes, restriction = self._look_at_nodes(self._restriction)
         self._run = replace(self._run, out_of_time=out_of_time)
-        self._plan_all(observations, nodes, current)
+        self._plan_groups(observations, nodes, restriction)
 
-        runs, cluster = list(self.groups.values()), None if current else self.cluster
+        runs, cluster = list(self.groups.values()), None if restriction else self.cluster
         appliers = [Applier(self.aws, cluster, each.observation, self.clock) for each in runs]
         with ThreadPoolExecutor(_WORKERS) as pool:
             changes = list(pool.map(GroupRun.apply, runs, appliers))
         evicted = {uid for applier in appliers for uid in applier.evicted}
         plans = (each.plan for each in runs)
         self._evictions = disruptions.remembered(self._evictions, plans, evicted, self.clock.time())
-        return any(changes), bool(current and not fallback_only and current.code == Code.KUBERNETES_UNREACHABLE)
+        lost_kubernetes = restriction and not self._restriction and restriction.code == Code.KUBERNETES_UNREACHABLE
+        return any(changes), bool(lost_kubernetes)
 
     def _look(self) -> list[Observation]:
         self._asked_at = self.clock.monotonic()
         return self.observer.look()
 
-    def _why_no_lease(self, *, take_lease: bool) -> Reason | None:
+    def _get_access(self, *, take_lease: bool) -> Reason | None:
+        """Returns why the run may only fall back, if that is so."""
         try:
-            noticed = any(each.running and each.noticed_at for each in self.observer.census.machines)
+            noticed = any(each.running and each.noticed_at for each in self.observer.listing.machines)
             if not self.is_our_cluster() and not noticed:
                 return _NO_NODE_YET
             if rival := minion.at_work(self.cluster.kube, self.settings.cluster):
@@ -210,9 +191,9 @@ class Engine:
             return Reason(Code.LEASE_HELD, f"Another run holds the Lease ({holder}), so this one writes nothing.")
         return None
 
-    def _look_at_nodes(self, fallback_only: Reason | None) -> tuple[Mapping[str, Node], Reason | None]:
-        if fallback_only:
-            return {}, fallback_only
+    def _look_at_nodes(self, restriction: Reason | None) -> tuple[Mapping[str, Node], Reason | None]:
+        if restriction:
+            return {}, restriction
         try:
             self.is_our_cluster()
             return self.cluster.look(), None
@@ -227,12 +208,12 @@ class Engine:
             for each in busy if len(busy) > 1 else ():
                 pool.submit(each.blocked_by)  # a failure is not kept, and so comes again for the planner
 
-    def _plan_all(
-        self, observations: Sequence[Observation], nodes: Mapping[str, Node], fallback_only: Reason | None
+    def _plan_groups(
+        self, observations: Sequence[Observation], nodes: Mapping[str, Node], restriction: Reason | None
     ) -> None:
         now = self.clock.time()
-        if fallback_only:
-            found = situations.without_kubernetes(observations, fallback_only, self._run, now)
+        if restriction:
+            found = situations.without_kubernetes(observations, restriction, self._run, now)
         else:
             found = situations.with_kubernetes(observations, nodes, self.observer, self.cluster, self._run, now)
             self._look_up_ahead(found)
@@ -248,12 +229,3 @@ class Engine:
             groups[name] = self.groups.get(name) or GroupRun(observation, situation, self.clock, self._say)
             so_far = disruptions.after(so_far, groups[name].plan)
         self.groups = groups
-
-
-def _tag_instances(aws: Aws, notices: Iterable[Notice]) -> None:
-    """On the instance, a notice is found by whichever run holds the Lease."""
-    alike = defaultdict(list)
-    for notice in notices:
-        alike[notice.tag, stamp(notice.time)].append(notice.instance_id)
-    for (key, value), instance_ids in alike.items():
-        fleet.tag_instances(aws, instance_ids, key, value)

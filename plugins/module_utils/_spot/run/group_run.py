@@ -20,7 +20,7 @@ from ..model.workloads import Wait
 from ..observe.observer import Observation
 from ..replace import waiting_pods
 from ..replace.planner import plan
-from .apply import Applier, DryZoneError, NoZonalLaunchError, OvertakenError
+from .apply import Applier, NoCapacityInZoneError, NoZonalLaunchError, OvertakenError
 from .recent_writes import RecentWrites
 
 # A group that nothing has happened to is planned again only this often, since that may list its nodes' pods.
@@ -47,7 +47,7 @@ class GroupRun:
         self._given_up: dict[str, tuple[Reason, float]] = {}
         self._refusal = ""
         self._waits: dict[str, Wait] = {}
-        self._dry_zones: dict[str, tuple[str, float]] = {}
+        self._zones_without_capacity: dict[str, tuple[str, float]] = {}
         self._may_launch_in_zone = True
         self.steering: Steering | None = None
         self.saved: State | None = None  # what we have stored since we took the Lease
@@ -89,7 +89,11 @@ class GroupRun:
             given_up=given_up,
             aborting=self.error is not None,
             waits=self._waits,
-            dry_zones={zone: why for zone, (why, at) in self._dry_zones.items() if situation.now - at < GIVEN_UP_FOR},
+            zones_without_capacity={
+                zone: why
+                for zone, (why, at) in self._zones_without_capacity.items()
+                if situation.now - at < GIVEN_UP_FOR
+            },
             may_launch_in_zone=self._may_launch_in_zone,
         )
         if self.steering:
@@ -169,9 +173,9 @@ class GroupRun:
         self.steering = Steering(step.percent, self.group.percent, now, reverts_of(self.group, last, now))
 
     def _overtaken(self, error: OvertakenError) -> None:
-        if isinstance(error, DryZoneError):
+        if isinstance(error, NoCapacityInZoneError):
             zone, cause = error.args
-            self._dry_zones[zone] = (cause, self._clock.time())
+            self._zones_without_capacity[zone] = (cause, self._clock.time())
         elif isinstance(error, NoZonalLaunchError):
             self._may_launch_in_zone = False
             self.warnings[f"A successor's zone is left to AWS, which can take a few more launches. {error}"] = None

@@ -8,23 +8,45 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..._core import times
+from ..._core.clock import Clock
 from ..._core.errors import InputError
+from ..._kube.lease import Lease
 from ..market.reverts import REMEMBERED_FOR, Steering
 from ..model import state_tag
 from ..model.steps import Resize, SaveState, Step
+from .group_run import GroupRun
 
 
 @dataclass(frozen=True)
 class Handover:
-    """By group."""
+    """Its mappings are by the group's name."""
 
     time: float = 0
     writes: Mapping[str, Sequence[Step]] = field(default_factory=dict)
     steered: Mapping[str, Steering] = field(default_factory=dict)
+
+
+def take_over(lease: Lease, groups: Mapping[str, GroupRun], clock: Clock) -> None:
+    note = decode(lease.note)
+    written_at = clock.monotonic() - max(0, clock.time() - note.time)
+    for name, each in groups.items():
+        for step in note.writes.get(name, ()):
+            each.writes.add(step, written_at)
+        each.saved, last = None, note.steered.get(name)
+        # A run that was killed left no word of what it did.
+        each.steering = last and replace(last, certain=last.certain and lease.was_released)
+
+
+def hand_over(lease: Lease, groups: Mapping[str, GroupRun], clock: Clock) -> None:
+    writes = {name: each.writes.unconfirmed(clock.monotonic()) for name, each in groups.items()}
+    steered = {name: each.steering for name, each in groups.items() if each.steering}
+    for each in groups.values():
+        each.saved = None
+    lease.release(encode(Handover(clock.time(), writes, steered)))
 
 
 def encode(handover: Handover) -> str:

@@ -38,7 +38,7 @@ def watch(request: Request) -> Outcome:
     queue = values.text(params["queue"] or queue_name(settings.cluster))
 
     with progress_to(params) as say:
-        engine = Engine(aws, settings, time, say, resident=True)
+        engine = Engine(aws, settings, time, say, is_watch=True)
 
         @cache
         def warn_once(message: str) -> None:

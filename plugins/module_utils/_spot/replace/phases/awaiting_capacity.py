@@ -16,7 +16,7 @@ from .rolling_back import give_surge_back
 def await_capacity(work: Replacement) -> Progress:
     headroom = work.headroom
     if work.run.aborting:
-        return OUT_OF_TIME
+        return Progress("Calls keep failing. The next run goes on.", for_next_run=True)
     _pin_successors(work)
     if work.run.out_of_time:
         return OUT_OF_TIME
@@ -37,11 +37,11 @@ def await_capacity(work: Replacement) -> Progress:
 
 def _successor_does_not_do(work: Replacement, ready: Choice) -> Progress:
     """The successors are Ready, and no candidate's pods are sure to run on them."""
-    foreseen = work.worth_a_launch
-    if not foreseen.chosen:
-        return Progress(foreseen.waiting) if foreseen.waiting else give_surge_back(work, foreseen.obstacle)
-    if foreseen.zone and all(each.zone != foreseen.zone for each in work.successors):
-        return _try_for_the_zone(work, foreseen)
+    on_new_nodes = work.worth_a_launch
+    if not on_new_nodes.chosen:
+        return Progress(on_new_nodes.waiting) if on_new_nodes.waiting else give_surge_back(work, on_new_nodes.obstacle)
+    if on_new_nodes.zone and all(each.zone != on_new_nodes.zone for each in work.successors):
+        return _try_for_the_zone(work, on_new_nodes)
     in_use = any(work.situation.pods(each.node) for each in work.successors if each.node)
     if not work.successors or (in_use and not ready.successor_is_barred):
         # Other pods have the room, or what came is itself to be replaced. Moving a pod twice beats undoing the batch.
@@ -56,11 +56,11 @@ def _successor_does_not_do(work: Replacement, ready: Choice) -> Progress:
     return work.wait_for_capacity(f"Waiting for the new node to take the pods. {ready.refused[0][1].message}")
 
 
-def _try_for_the_zone(work: Replacement, foreseen: Choice) -> Progress:
+def _try_for_the_zone(work: Replacement, on_new_nodes: Choice) -> Progress:
     """Without LaunchInstances: AWS launches into the emptiest zone, so the one that is needed gets its turn."""
-    group, zone, instance = work.group, foreseen.zone, foreseen.chosen[0]
+    group, zone, instance = work.group, on_new_nodes.zone, on_new_nodes.chosen[0]
     assert instance.node
-    assert foreseen.misfit
+    assert on_new_nodes.misfit
     if zone in passed_over_zones(group, work.successors):
         cause = "AWS had no capacity there."
     elif len(work.successors) >= mix.zone_rounds(group):
@@ -68,7 +68,7 @@ def _try_for_the_zone(work: Replacement, foreseen: Choice) -> Progress:
     else:
         work.capacity.grow(work.draft, instance.weight)
         return Progress(f"Waiting for a successor in {zone}.")
-    refusal = lacks_zone(instance.node, foreseen.misfit, zone, cause)
+    refusal = lacks_zone(instance.node, on_new_nodes.misfit, zone, cause)
     work.note_refusals([(instance, refusal)])
     return Progress(refusal.message)
 

@@ -1,4 +1,4 @@
-"""The batch's surge is all given back: removes its marks from the nodes, and puts the maximum size back."""
+"""The batch's surge is all given back: unpins the successors, and puts the maximum size back."""
 
 from __future__ import annotations
 

@@ -74,14 +74,14 @@ def _cordon_or_terminate(work: Replacement, instance: Instance) -> None:
 
 def _evict(work: Replacement) -> None:
     """An eviction is kinder than the end of its node, even to a pod that has opted out."""
-    situation, homeless = work.situation, None
+    situation, without_room = work.situation, None
     for instance in work.headroom.interrupted:
         if (node := instance.node) and (pods := _still_running(work, node)):
-            if homeless is None:
-                homeless = _homeless(work)
+            if without_room is None:
+                without_room = _without_room(work)
 
-            def may_go(pod: Pod, instance: Instance = instance, homeless: Collection[str] = homeless) -> bool:
-                can_move = str(pod) not in homeless and not Workload(situation, pod, work.draft).is_last_running
+            def may_go(pod: Pod, instance: Instance = instance, without_room: Collection[str] = without_room) -> bool:
+                can_move = str(pod) not in without_room and not Workload(situation, pod, work.draft).is_last_running
                 return can_move or _is_due(work, instance, pod)
 
             drain.evict(work.draft, situation, node, pods, may_go)
@@ -92,12 +92,12 @@ def _still_running(work: Replacement, node: Node) -> list[Pod]:
     return drain.to_evict(pods, runner_too=True)
 
 
-def _homeless(work: Replacement) -> set[str]:
+def _without_room(work: Replacement) -> set[str]:
     view = work.situation.cluster
-    return Fit(work.situation, view).homeless(sorted(work.run.disruptions.interrupted)) if view else set()
+    return Fit(work.situation, view).without_room(sorted(work.run.disruptions.interrupted)) if view else set()
 
 
 def _is_due(work: Replacement, instance: Instance, pod: Pod) -> bool:
     """Any later, it would not get its grace period, or no run would be left to evict it."""
     time_left = (instance.noticed_at or 0) + LAST_MOMENT - work.situation.now
-    return time_left <= pod.grace + _BETWEEN_PLANS or (work.run.out_of_time and not work.run.resident)
+    return time_left <= pod.grace + _BETWEEN_PLANS or (work.run.out_of_time and not work.run.is_watch)

@@ -39,7 +39,7 @@ def begin_or_rest(work: Replacement) -> Progress:
         work.open_batch()
         return work.start_draining(unneeded.chosen)
     if leaving.zone and work.capacity.needs_steering(work.decision):
-        return Progress("Waiting for the new percentage to show.")  # which LaunchInstances goes by
+        return Progress("Waiting for the new percentage to show.")  # LaunchInstances would use the old one
     if leaving.chosen:
         zone = leaving.zone or _zone_that_keeps_the_balance(work, leaving.chosen)
         return _ask_for(work, units(leaving.chosen), zone if zone and work.can_launch_in(zone) else "")
@@ -67,7 +67,10 @@ def _ask_for(work: Replacement, surge: int, zone: str = "") -> Progress:
 
 
 def _zone_that_keeps_the_balance(work: Replacement, leaving: list[Instance]) -> str:
-    """AWS takes any of the emptiest zones. One with no candidate left would cost a batch more, to even them out."""
+    """The zone of the nodes that leave, where AWS might otherwise launch into one that has no candidate left.
+
+    That would leave the zones uneven, and take a further batch to mend.
+    """
     zones, by_zone = {each.zone for each in leaving}, mix.zone_units(work.group)
     emptiest = {zone for zone in work.group.zones if by_zone[zone] == min(by_zone.values())}
     matters = work.draft.state.pacing.zone_rounds_left and emptiest - {each.zone for each in work.candidates}
