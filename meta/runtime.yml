@@ -25,7 +25,9 @@ action_groups:
     - magnum_cluster_template
     - magnum_kubeconfig
     - magnum_nodegroup
+    - magnum_preflight_info
     - magnum_prerequisites
+    - magnum_teardown
     - nova_server_group
     - openstack_doctor_info
 plugin_routing:

@@ -20,6 +20,12 @@ options:
     description: The file. It is created, with its folders, if it is missing.
     type: path
     required: true
+  applied:
+    description:
+      - Records that Magnum has now been reconfigured with the file, in C(.<name>.applied) beside it.
+      - The record ends when the value changes.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -37,6 +43,10 @@ api_version:
   description: The value in it.
   type: str
   returned: success
+applied:
+  description: Whether a task has recorded that Magnum was reconfigured with that value.
+  type: bool
+  returned: success
 """
 
 from ..module_utils._core.runner import run_module
@@ -44,7 +54,9 @@ from ..module_utils._magnum.overlay import ensure_overlay
 
 
 def main() -> None:
-    run_module(ensure_overlay, {"path": {"type": "path", "required": True}})
+    run_module(
+        ensure_overlay, {"path": {"type": "path", "required": True}, "applied": {"type": "bool", "default": False}}
+    )
 
 
 if __name__ == "__main__":

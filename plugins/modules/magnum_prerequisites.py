@@ -15,80 +15,13 @@ description:
 extends_documentation_fragment:
   - nodetide.autoscale.openstack
   - nodetide.autoscale.openstack.no_wait
+  - nodetide.autoscale.prerequisites
   - nodetide.autoscale.attributes
 options:
-  image:
-    description: The nodes' image.
-    type: dict
-    suboptions:
-      name:
-        description: Its name or ID.
-        type: str
-        required: true
-      file:
-        description: The file, in qcow2 or raw format, to upload if it is missing.
-        type: path
-      os_distro:
-        description: The distribution, by which Magnum picks its driver.
-        type: str
-        default: ubuntu
-      properties:
-        description: Further properties, such as C(kube_version).
-        type: dict
-  flavors:
-    description: The flavors. Sizes are needed only for one that is missing.
-    type: list
-    elements: dict
-    default: []
-    suboptions:
-      name:
-        description: Its name or ID.
-        type: str
-        required: true
-      vcpus:
-        description: Virtual CPUs.
-        type: int
-      ram:
-        description: Memory in MB.
-        type: int
-      disk:
-        description: Root disk in GB.
-        type: int
-  network:
-    description: The external network. A missing one is created flat, with one subnet and no DHCP.
-    type: dict
-    suboptions:
-      name:
-        description: Its name or ID.
-        type: str
-        required: true
-      physical_network:
-        description: Neutron's name for the host's external interface.
-        type: str
-        default: physnet1
-      cidr:
-        description: The subnet's addresses. Needed only if it is missing.
-        type: str
-      gateway_ip:
-        description: The subnet's gateway. By default its first address.
-        type: str
-      allocation_pool_start:
-        description: The first address that Neutron may hand out.
-        type: str
-      allocation_pool_end:
-        description: The last address that Neutron may hand out.
-        type: str
-  keypair:
-    description: The SSH key pair.
-    type: dict
-    suboptions:
-      name:
-        description: Its name.
-        type: str
-        required: true
-      public_key:
-        description: The public key. The task fails if the key pair holds another.
-        type: str
+  made_for:
+    description:
+      - A cluster's name. What is created then gets the mark by which M(nodetide.autoscale.magnum_teardown) removes it.
+    type: str
 """
 
 EXAMPLES = r"""
@@ -111,33 +44,13 @@ created:
   elements: dict
 """
 
-from ..module_utils._core.runner import ArgumentSpec, run_module
-from ..module_utils._magnum.prerequisites import ensure_prerequisites
+from ..module_utils._core.runner import run_module
+from ..module_utils._magnum.prerequisites import ensure_prerequisites, prerequisite_options
 from ..module_utils._openstack.options import openstack_options, wait_options
 
 
 def main() -> None:
-    named: ArgumentSpec = {"name": {"required": True}}
-    image: ArgumentSpec = {
-        "file": {"type": "path"},
-        "os_distro": {"default": "ubuntu"},
-        "properties": {"type": "dict"},
-    }
-    flavor: ArgumentSpec = {size: {"type": "int"} for size in ("vcpus", "ram", "disk")}
-    network: ArgumentSpec = {
-        "physical_network": {"default": "physnet1"},
-        "cidr": {},
-        "gateway_ip": {},
-        "allocation_pool_start": {},
-        "allocation_pool_end": {},
-    }
-    options: ArgumentSpec = {
-        "image": {"type": "dict", "options": named | image},
-        "flavors": {"type": "list", "elements": "dict", "default": [], "options": named | flavor},
-        "network": {"type": "dict", "options": named | network},
-        "keypair": {"type": "dict", "no_log": False, "options": named | {"public_key": {"no_log": False}}},
-    }
-    run_module(ensure_prerequisites, openstack_options() | wait_options() | options)
+    run_module(ensure_prerequisites, openstack_options() | wait_options() | prerequisite_options() | {"made_for": {}})
 
 
 if __name__ == "__main__":

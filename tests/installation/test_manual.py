@@ -6,9 +6,9 @@ from tests.benchmarks.measure import peer_collections
 from tests.installation import galaxy
 from tests.integration.aws_autoscaler.clusters import bare_eks
 from tests.integration.openstack.conftest import kolla  # noqa: F401
-from tests.integration.openstack.test_roles import public_key
 from tests.integration.unattended import awx_api
 from tests.sandbox.kube.plane import kubectl_folder
+from tests.support.box import public_key
 from tests.support.running import CHECKOUT
 
 
@@ -44,7 +44,7 @@ def test_the_commands_on_openstack(terminal, log_in, sandbox, examples):
 
 def test_the_commands_for_a_cloud_in_a_box(terminal, log_in, kolla, sandbox, examples):  # noqa: F811
     assert not Path("/opt/configuration").exists(), "These commands would reconfigure this host's own OSISM."
-    cure, build, export = examples
+    cure, build, export, removal = examples
     account = log_in("admin", "admin")
     terminal.variables["PATH"] = f"{kolla}:{terminal.variables['PATH']}:{kubectl_folder()}"
     (terminal.home / ".ssh").mkdir()
@@ -59,3 +59,5 @@ def test_the_commands_for_a_cloud_in_a_box(terminal, log_in, kolla, sandbox, exa
     assert len((kolla / "runs").read_text().splitlines()) == 2
     assert account.nodegroup("box", "pool")["max_node_count"] == 3
     assert "box" in terminal.paste("kubectl config get-clusters").split()
+    terminal.paste(removal)
+    assert (account.clusters(), account.templates()) == ([], [])

@@ -65,11 +65,18 @@ def ensure_overlay(request: Request) -> Outcome:
         raise InputError(f"{path} is encrypted. Set [nova_client] api_version = {API_VERSION} with ansible-vault edit.")
     current, edited = with_api_version(text)
     changed = edited != text
+    stamp = path.with_name(f".{path.name}.applied")
     if changed and not request.check_mode:
+        if stamp.exists():
+            write_file(stamp, b"", 0o644)
         mode = 0o644 if content is None else stat.S_IMODE(path.stat().st_mode)
         write_file(path, edited.encode(errors="surrogateescape"), mode)
     version = API_VERSION if changed else current
+    applied = not changed and read_file(stamp) == f"{version}\n".encode()
+    if request.params["applied"] and not applied:
+        changed = applied = True
+        if not request.check_mode:
+            write_file(stamp, f"{version}\n".encode(), 0o644)
+    result = {"path": str(path), "api_version": version, "applied": applied}
     # The diff leaves out the rest of the file, which may hold passwords.
-    return Outcome(
-        {"path": str(path), "api_version": version}, changed, {"api_version": current}, {"api_version": version}
-    )
+    return Outcome(result, changed, {"api_version": current}, {"api_version": version})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ipaddress
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -10,13 +11,14 @@ from pathlib import Path
 
 from .._core import values
 from .._core.errors import InputError
-from .._core.runner import Outcome, Params, Request
+from .._core.runner import ArgumentSpec, Outcome, Params, Request
 from .._core.writing import carry_out
 from .._openstack.cloud import Cloud
 from .._openstack.ids import check_new_name
 from .._openstack.resources import Resources
 from .._openstack.service import Json
 from .labels import read_labels
+from .marks import Mark
 from .references import find_one, not_found, resolve
 
 
@@ -25,16 +27,51 @@ class Addition:
     kind: str
     name: str
     create: Callable[[], object]
+    fields: Json  # what it will be like
+
+
+def prerequisite_options() -> ArgumentSpec:
+    """Documented in the doc fragment `prerequisites`."""
+    named: ArgumentSpec = {"name": {"required": True}}
+    image: ArgumentSpec = {"file": {"type": "path"}, "os_distro": {"default": "ubuntu"}, "properties": {"type": "dict"}}
+    flavor: ArgumentSpec = {size: {"type": "int"} for size in ("vcpus", "ram", "disk")}
+    addresses = ("cidr", "gateway_ip", "allocation_pool_start", "allocation_pool_end")
+    network: ArgumentSpec = {"physical_network": {"default": "physnet1"}} | {key: {} for key in addresses}
+    return {
+        "image": {"type": "dict", "options": named | image},
+        "flavors": {"type": "list", "elements": "dict", "default": [], "options": named | flavor},
+        "network": {"type": "dict", "options": named | network},
+        "keypair": {"type": "dict", "no_log": False, "options": named | {"public_key": {"no_log": False}}},
+    }
+
+
+def planners(resources: Resources, request: Request, mark: Mark | None) -> list[tuple[str, Iterator[Addition]]]:
+    """Each thing's kind, and what it lacks. Reading that raises InputError where it cannot be used or made."""
+    params = request.params
+    flavors = {values.text(flavor["name"]): flavor for flavor in params["flavors"]}
+    found = [("flavor", _flavor(resources, flavor, mark)) for flavor in flavors.values()]
+    if params["keypair"]:
+        found.append(("key pair", _keypair(resources, params["keypair"], mark)))
+    if params["network"]:
+        found.append(("network", _network(resources, params["network"], mark)))
+    if params["image"]:
+        found.append(("image", _image(resources, params["image"], request, mark)))
+    return found
 
 
 def ensure_prerequisites(request: Request) -> Outcome:
-    params, resources = request.params, Resources(Cloud(request.params))
-    plan = [
-        *_flavors(resources, params["flavors"]),
-        *(_keypair(resources, params["keypair"]) if params["keypair"] else ()),
-        *(_network(resources, params["network"]) if params["network"] else ()),
-        *(_image(resources, params["image"], request) if params["image"] else ()),
-    ]
+    resources, cluster = Resources(Cloud(request.params)), values.text(request.params["made_for"] or "")
+    if not re.fullmatch(r"[\w.-]*", cluster, re.ASCII):
+        raise InputError(f"made_for is {cluster!r}. Give a cluster's name, of letters, digits and . _ -")
+    plan: list[Addition] = []
+    problems = []
+    for _, additions in planners(resources, request, Mark(resources.project_id, cluster) if cluster else None):
+        try:
+            plan += additions
+        except InputError as problem:
+            problems.append(str(problem))
+    if problems:
+        raise InputError(" ".join(problems))
     created: list[Json] = []
 
     def outcome() -> Outcome:
@@ -50,19 +87,18 @@ def ensure_prerequisites(request: Request) -> Outcome:
     return carry_out(apply, so_far=outcome)
 
 
-def _flavors(resources: Resources, flavors: list[Params]) -> Iterator[Addition]:
-    for name, wanted in {values.name(flavor["name"], "A flavor's name"): flavor for flavor in flavors}.items():
-        if find_one(resources.flavors, name, "flavor") is None:
-            check_new_name(name, "flavor")
-            if not all(wanted[key] for key in ("vcpus", "ram", "disk")):
-                raise InputError(
-                    f"{not_found('flavor', name, resources.flavors)} To create it, give vcpus, ram and disk."
-                )
-            sizes = {key: values.count(wanted[key], f"{key} of {name}", least=1) for key in ("vcpus", "ram", "disk")}
-            yield Addition("flavor", name, partial(resources.nova.create_flavor, {"name": name, **sizes}))
+def _flavor(resources: Resources, wanted: Params, mark: Mark | None) -> Iterator[Addition]:
+    name = values.name(wanted["name"], "A flavor's name")
+    if find_one(resources.flavors, name, "flavor") is None:
+        check_new_name(name, "flavor")
+        if not all(wanted[key] for key in ("vcpus", "ram", "disk")):
+            raise InputError(f"{not_found('flavor', name, resources.flavors)} To create it, give vcpus, ram and disk.")
+        sizes = {key: values.count(wanted[key], f"{key} of {name}", least=1) for key in ("vcpus", "ram", "disk")}
+        fields = {"name": name, **sizes} | ({"id": mark.new_flavor_id()} if mark else {})
+        yield Addition("flavor", name, partial(resources.nova.create_flavor, fields), fields)
 
 
-def _keypair(resources: Resources, wanted: Params) -> Iterator[Addition]:
+def _keypair(resources: Resources, wanted: Params, mark: Mark | None) -> Iterator[Addition]:
     name, public_key = values.name(wanted["name"], "keypair.name"), values.text(wanted["public_key"] or "")
     if "PRIVATE KEY" in public_key:
         raise InputError("keypair.public_key is a private key. Give the content of the .pub file.")
@@ -70,14 +106,18 @@ def _keypair(resources: Resources, wanted: Params) -> Iterator[Addition]:
     if existing is None and not public_key:
         raise InputError(f"{not_found('key pair', name)} To create it, give an SSH public key.")
     if existing is None:
-        yield Addition("key pair", name, partial(resources.nova.create_keypair, name, public_key))
+        if not re.match(r"(ssh|ecdsa|sk)-\S+\s+AAAA\S+", public_key):
+            raise InputError("keypair.public_key is not an OpenSSH public key, such as ssh-ed25519 AAAA...")
+        commented = f"{public_key} {mark.text}" if mark else public_key
+        yield Addition("key pair", name, partial(resources.nova.create_keypair, name, commented), {})
     elif public_key and public_key.split()[:2] != existing["public_key"].split()[:2]:
         raise InputError(f"The key pair {name} holds another public key. Use another name, or give that key.")
 
 
-def _network(resources: Resources, wanted: Params) -> Iterator[Addition]:
+def _network(resources: Resources, wanted: Params, mark: Mark | None) -> Iterator[Addition]:
     name = values.name(wanted["name"], "network.name")
-    subnet = _subnet(name, wanted) if wanted["cidr"] else None
+    described = {"description": mark.text} if mark else {}
+    subnet = _subnet(name, wanted) | described if wanted["cidr"] else None
     external = resources.external_networks
     network = find_one(external, name, "external network") or {}
     if not network:
@@ -90,11 +130,11 @@ def _network(resources: Resources, wanted: Params) -> Iterator[Addition]:
             "provider:network_type": "flat",
             "provider:physical_network": values.text(wanted["physical_network"]),
         }
-        fields = {"name": name, "router:external": True, **provider}
-        yield Addition("network", name, lambda: network.update(resources.create_network(fields)))
+        fields = {"name": name, "router:external": True, **provider, **described}
+        yield Addition("network", name, lambda: network.update(resources.create_network(fields)), fields)
     if subnet and not network.get("subnets"):
         yield Addition(
-            "subnet", subnet["name"], lambda: resources.create_subnet(subnet | {"network_id": network["id"]})
+            "subnet", subnet["name"], lambda: resources.create_subnet(subnet | {"network_id": network["id"]}), subnet
         )
 
 
@@ -124,7 +164,7 @@ def _subnet(network: str, wanted: Params) -> Json:
     return subnet
 
 
-def _image(resources: Resources, wanted: Params, request: Request) -> Iterator[Addition]:
+def _image(resources: Resources, wanted: Params, request: Request, mark: Mark | None) -> Iterator[Addition]:
     name = values.name(wanted["name"], "image.name")
     existing = find_one(resources.images(name), name, "image")
     cut_short = existing and existing["status"] == "queued" and existing["owner"] == resources.project_id
@@ -148,11 +188,13 @@ def _image(resources: Resources, wanted: Params, request: Request) -> Iterator[A
             "Delete it, or use another name."
         )
 
+    fields |= {"name": name} | (mark.image_properties(name) if mark else {})
+
     def upload() -> None:
         with file.open("rb") as content:
-            resources.upload_image(existing or resources.create_image(fields | {"name": name}), content)
+            resources.upload_image(existing or resources.create_image(fields), content)
 
-    yield Addition("image", name, upload)
+    yield Addition("image", name, upload, fields)
 
 
 def _disk_format(file: Path) -> str:

@@ -1,4 +1,5 @@
 ---
+cloud_in_a_box_state: present
 cloud_in_a_box_cloud: ""
 cloud_in_a_box_region_name: ""
 cloud_in_a_box_platform: auto
@@ -7,6 +8,8 @@ cloud_in_a_box_kolla_path: ""
 cloud_in_a_box_kolla_inventory: ""
 cloud_in_a_box_reconfigure: false
 cloud_in_a_box_reconfigure_command: ""
+cloud_in_a_box_install_magnum: false
+cloud_in_a_box_management_kubeconfig: ""
 cloud_in_a_box_become: false
 cloud_in_a_box_cluster_name: box
 cloud_in_a_box_kubernetes_version: ""

@@ -3,6 +3,11 @@ argument_specs:
   main:
     short_description: From a fresh OSISM or Kolla all-in-one to an autoscaling cluster
     options:
+      cloud_in_a_box_state:
+        description: With V(absent), removes what the role has made for the cluster, and lists what it keeps.
+        type: str
+        default: present
+        choices: [present, absent]
       cloud_in_a_box_cloud:
         description: The name of a cloud in C(clouds.yaml). By default the C(OS_*) variables are used.
         type: str
@@ -25,14 +30,23 @@ argument_specs:
         description: The inventory for C(kolla-ansible), if it is not at its default place.
         type: str
       cloud_in_a_box_reconfigure:
-        description: Whether to run the reconfigure command when the overlay has changed. It restarts Magnum.
+        description: Whether to run the reconfigure command if Magnum does not have the overlay yet. It restarts Magnum.
         type: bool
         default: false
       cloud_in_a_box_reconfigure_command:
         description: A command to run in place of the platform's own.
         type: str
+      cloud_in_a_box_install_magnum:
+        description: Whether to run the platform's steps that deploy Magnum, if it is missing. Otherwise they are printed.
+        type: bool
+        default: false
+      cloud_in_a_box_management_kubeconfig:
+        description:
+          - The kubeconfig of Cluster API's management cluster. By default the one that the platform gives Magnum.
+          - The preflight and the doctor read that cluster. On Kolla, deploying Magnum needs it.
+        type: path
       cloud_in_a_box_become:
-        description: Whether writing the overlay needs privilege escalation.
+        description: Whether writing the platform's configuration needs privilege escalation.
         type: bool
         default: false
       cloud_in_a_box_cluster_name:
@@ -77,7 +91,7 @@ argument_specs:
         description: Its public key. By default C(~/.ssh/id_ed25519.pub) or C(~/.ssh/id_rsa.pub).
         type: path
       cloud_in_a_box_dns_nameserver:
-        description: The nodes' DNS server. By default Magnum's.
+        description: The nodes' DNS servers, with commas. By default those of the external network, or else of this host.
         type: str
       cloud_in_a_box_server_group_policy:
         description: The policy of the nodes. Hard anti-affinity cannot work on one host.

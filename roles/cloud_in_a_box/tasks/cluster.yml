@@ -8,10 +8,10 @@
     flavor_id: "{{ cloud_in_a_box_worker_flavor.name }}"
     external_network_id: "{{ cloud_in_a_box_network.name }}"
     keypair_id: "{{ __cloud_in_a_box_keypair }}"
-    dns_nameserver: "{{ cloud_in_a_box_dns_nameserver or omit }}"
+    dns_nameserver: "{{ cloud_in_a_box_preflight.dns_nameserver or omit }}"
     network_driver: calico
     is_master_lb_enabled: "{{ cloud_in_a_box_load_balancer }}"
-    labels: "{{ __cloud_in_a_box_labels | combine(cloud_in_a_box_labels) }}"
+    labels: "{{ __cloud_in_a_box_labels | combine(cloud_in_a_box_preflight.marks.template) }}"
   when: not (ansible_check_mode and cloud_in_a_box_prerequisites is changed)
 
 # Bounds of 1 and 1 keep the default worker fixed, and make a Cluster API driver deploy its autoscaler.
@@ -21,6 +21,7 @@
     cluster_template_id: "{{ __cloud_in_a_box_template }}"
     min_node_count: 1
     max_node_count: 1
+    labels: "{{ cloud_in_a_box_preflight.marks.cluster or omit }}"
     timeout: "{{ cloud_in_a_box_timeout }}"
   register: cloud_in_a_box_cluster
 
@@ -30,6 +31,7 @@
     name: "{{ cloud_in_a_box_node_group }}"
     min_node_count: "{{ cloud_in_a_box_min_size }}"
     max_node_count: "{{ cloud_in_a_box_max_size }}"
+    labels: "{{ cloud_in_a_box_preflight.marks.node_group or omit }}"
     timeout: "{{ cloud_in_a_box_timeout }}"
 
 - name: Write the kubeconfig
@@ -53,9 +55,16 @@
     - name: Ask the doctor
       nodetide.autoscale.openstack_doctor_info:
         cluster_name: "{{ __cloud_in_a_box_name }}"
-        kubernetes: "{{ __cloud_in_a_box_kubernetes }}"
+        kubernetes: "{{ {'kubeconfig': __cloud_in_a_box_management} if __cloud_in_a_box_management else __cloud_in_a_box_kubernetes }}"
         compute_hosts: 1
+      vars:
+        __cloud_in_a_box_management: "{{ cloud_in_a_box_preflight.management_kubeconfig }}"
+        __cloud_in_a_box_starting: "{{ cloud_in_a_box_doctor.findings | default([]) | selectattr('code', 'eq', 'autoscaler_not_running') }}"
       register: cloud_in_a_box_doctor
+      # The pod of a new cluster's autoscaler may still be pulling its image.
+      until: cloud_in_a_box_cluster is not changed or __cloud_in_a_box_starting | length == 0 or cloud_in_a_box_doctor.attempts > 6
+      retries: 7
+      delay: 5
 
     - name: Report
       ansible.builtin.include_role:

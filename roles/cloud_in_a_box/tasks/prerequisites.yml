@@ -19,17 +19,9 @@
 
 - name: Add the image, flavors, network and key pair
   nodetide.autoscale.magnum_prerequisites:
-    image:
-      name: "{{ __cloud_in_a_box_image }}"
-      file: "{{ __cloud_in_a_box_image_file or omit }}"
-      os_distro: "{{ cloud_in_a_box_os_distro }}"
-      properties:
-        kube_version: "{{ __cloud_in_a_box_version }}"
-    flavors:
-      - "{{ cloud_in_a_box_master_flavor }}"
-      - "{{ cloud_in_a_box_worker_flavor }}"
+    image: "{{ __cloud_in_a_box_image_settings }}"
+    flavors: "{{ __cloud_in_a_box_flavors }}"
     network: "{{ cloud_in_a_box_network }}"
-    keypair:
-      name: "{{ __cloud_in_a_box_keypair }}"
-      public_key: "{{ lookup('ansible.builtin.file', __cloud_in_a_box_key_file | expanduser) if __cloud_in_a_box_key_file else omit }}"
+    keypair: "{{ __cloud_in_a_box_keypair_settings }}"
+    made_for: "{{ __cloud_in_a_box_name }}"
   register: cloud_in_a_box_prerequisites

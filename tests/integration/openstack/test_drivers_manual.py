@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.integration.openstack.test_roles import public_key
 from tests.support import manual
+from tests.support.box import public_key
 from tests.support.openstack import paste, wait_for
 from tests.support.running import run_module, run_molecule
 

@@ -10,9 +10,8 @@ import uuid
 
 import pytest
 import yaml
-from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import ed25519
 
+from tests.support.box import public_key
 from tests.support.openstack import add_cluster_api, add_machine_deployment
 from tests.support.running import CHECKOUT, run_module, run_molecule, run_playbook
 
@@ -24,11 +23,6 @@ def examples(page):
     return [
         yaml.safe_load(block) for block in re.findall(r"```yaml\n(.*?)```", (CHECKOUT / page).read_text(), re.DOTALL)
     ]
-
-
-def public_key():
-    key = ed25519.Ed25519PrivateKey.generate().public_key()
-    return key.public_bytes(serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH).decode()
 
 
 @pytest.fixture

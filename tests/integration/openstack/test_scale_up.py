@@ -8,6 +8,7 @@ import pytest
 import urllib3
 import yaml
 
+from tests.sandbox.kube.api import Api
 from tests.support import cluster_api as capi
 from tests.support.cluster_api import CORE, SIZE, add_group, add_machine, minutes_ago
 from tests.support.openstack import ONE_HOST, add_autoscaler, add_cluster_api, paste, wait_for
@@ -37,9 +38,9 @@ def install(cluster="prod", **options):
     return result
 
 
-def flat_kubeconfig():
+def flat_kubeconfig(*options):
     """The sandbox's own, as Cluster API would keep it. It stands for the workload cluster."""
-    view = ["kubectl", "config", "view", "--flatten", "--raw"]
+    view = ["kubectl", "config", "view", "--flatten", "--raw", *options]
     return subprocess.run(view, capture_output=True, text=True, check=True).stdout
 
 
@@ -55,6 +56,9 @@ def test_o12_an_autoscaler_in_the_management_cluster_goes_by_the_cluster_that_it
     )
     assert troubles() == {}
 
+    wait_for(
+        lambda: management.get("/apis/apps/v1/namespaces/default/deployments/by-hand")["status"].get("readyReplicas")
+    )
     found = troubles("other")
     assert found.keys() == {("rbac_missing", "by-hand"), ("version_skew", "by-hand")}
     assert "the cluster runs 1.33" in found["version_skew", "by-hand"]["cause"]
@@ -87,6 +91,27 @@ def test_the_workload_cluster_is_reached_by_its_secret_and_no_program_in_that_ru
 
     add_autoscaler(management, "--cloud-provider=clusterapi")
     assert "default/by-hand" in troubles()["autoscaler_rivals", "prod"]["cause"]
+
+
+@pytest.mark.drivers
+def test_an_autoscaler_that_runs_inside_the_cluster_is_found_from_the_management_cluster(
+    management, management_kubeconfig
+):
+    """The drivers' Kubernetes is the workload cluster here."""
+    workload, flags = Api(management_kubeconfig), ("--cloud-provider=clusterapi", "--cloud-config=/management")
+    add_group(management, "prod", "md")
+    capi.add_kubeconfig_secret(management, "prod", flat_kubeconfig("--kubeconfig", management_kubeconfig))
+    assert troubles().keys() == {("autoscaler_route_not_taken", "prod")}
+    add_autoscaler(workload, *flags, "--node-group-auto-discovery=clusterapi:clusterName=prod")
+    try:
+        found = troubles()
+        assert ("autoscaler_route_not_taken", "prod") not in found
+        paste(found["version_skew", "by-hand"]["fix"])
+        assert ("version_skew", "by-hand") not in troubles()
+        task = {"provider": "clusterapi", "cluster_name": "prod", "namespace": "default"}
+        assert "default/by-hand scales prod already" in run_module("cluster_autoscaler", **task)["msg"]
+    finally:
+        workload.delete("/apis/apps/v1/namespaces/default/deployments/by-hand")
 
 
 def test_what_keeps_the_autoscaler_from_a_machine_deployment(management):

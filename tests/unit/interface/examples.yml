@@ -32,8 +32,9 @@ tests/installation/test_manual.py::test_the_commands_on_openstack:
   - ansible-playbook nodetide.autoscale.doctor -e cloud=mycloud
 tests/installation/test_manual.py::test_the_commands_for_a_cloud_in_a_box:
   - ansible-playbook nodetide.autoscale.cloud_in_a_box --tags
-  - ansible-playbook nodetide.autoscale.cloud_in_a_box -e
+  - ansible-playbook nodetide.autoscale.cloud_in_a_box -e cloud=admin.*kubernetes_version
   - export KUBECONFIG=
+  - ansible-playbook nodetide.autoscale.cloud_in_a_box -e cloud=admin -e state=absent
 tests/installation/test_reference.py::test_the_examples_for_the_autoscaler_on_aws:
   - docs/reference/asg_tags_module.md
   - docs/reference/aws_autoscaler_iam_module.md
@@ -65,6 +66,8 @@ tests/installation/test_reference.py::test_the_examples_for_openstack:
   - docs/reference/magnum_kubeconfig_module.md
   - docs/reference/cluster_autoscaler_module.md
   - docs/reference/openstack_doctor_info_module.md
+  - docs/reference/magnum_preflight_info_module.md
+  - docs/reference/magnum_teardown_module.md
 tests/installation/test_rulebook.py::test_a_notice_is_handled_while_another_ones_drain_is_stuck:
   - pip install ansible-rulebook
   - ansible-galaxy collection install "amazon.aws

@@ -28,8 +28,7 @@ def connect():
 
 def add_region(identity, region, urls):
     urls = urls | {kind: URL[NAMES[kind]] for kind in ("placement", "image", "network")}
-    if "container-infra" in urls:
-        urls["block-storage"] = URL["cinder"] + "/v3/%(project_id)s"
+    urls["block-storage"] = URL["cinder"] + "/v3/%(project_id)s"
     if region != REGION:  # bootstrap made that one
         identity.create_region(id=region)
         urls["identity"] = URL["keystone"] + "/v3"

@@ -1,0 +1,35 @@
+---
+- name: Look for all that is missing
+  nodetide.autoscale.magnum_preflight_info:
+    cluster_name: "{{ __cloud_in_a_box_name }}"
+    template_name: "{{ __cloud_in_a_box_template }}"
+    image: "{{ __cloud_in_a_box_image_settings }}"
+    image_is_fetched: "{{ cloud_in_a_box_image_url | length > 0 }}"
+    flavors: "{{ __cloud_in_a_box_flavors }}"
+    network: "{{ cloud_in_a_box_network }}"
+    keypair: "{{ __cloud_in_a_box_keypair_settings }}"
+    dns_nameserver: "{{ cloud_in_a_box_dns_nameserver }}"
+    is_master_lb_enabled: "{{ cloud_in_a_box_load_balancer }}"
+    labels: "{{ __cloud_in_a_box_labels }}"
+    node_group: "{{ cloud_in_a_box_node_group }}"
+    min_node_count: "{{ cloud_in_a_box_min_size }}"
+    max_node_count: "{{ cloud_in_a_box_max_size }}"
+    kubeconfig: "{{ __cloud_in_a_box_kubeconfig }}"
+    management_kubeconfig: "{{ cloud_in_a_box_management_kubeconfig or omit }}"
+    platform: "{{ 'none' if cloud_in_a_box_platform == 'none' else __cloud_in_a_box_found.name | default('unknown') }}"
+    platform_path: "{{ __cloud_in_a_box_found.path | default(omit) }}"
+    kolla_inventory: "{{ cloud_in_a_box_kolla_inventory or omit }}"
+    install_magnum: "{{ cloud_in_a_box_install_magnum | bool and __cloud_in_a_box_deployed is not defined }}"
+  register: cloud_in_a_box_preflight
+  # Magnum's API starts a little after its container.
+  until: __cloud_in_a_box_deployed is not defined or cloud_in_a_box_preflight.magnum | default(true) or cloud_in_a_box_preflight.attempts > 12
+  retries: 13
+  delay: 5
+
+- name: Say what is missing
+  ansible.builtin.include_role:
+    name: nodetide.autoscale.findings
+  vars:
+    findings_list: "{{ cloud_in_a_box_preflight.findings }}"
+    findings_fail_on_error: true
+  when: cloud_in_a_box_preflight.findings | length > 0
