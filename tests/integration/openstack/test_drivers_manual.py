@@ -47,9 +47,34 @@ def test_o10_the_guides_tasks_and_commands(openstack, driver, home, kolla):
     assert driver.written("prod").sizes()["default-worker"] == (1, 1, 5)
 
 
+def test_the_commands_for_a_cloud_in_a_box(driver, home, kolla):
+    assert not Path("/opt/configuration").exists(), "These commands would reconfigure this host's own OSISM."
+    (home / "ubuntu-2204-kube-v1.31.4.qcow2").write_text("QFI")
+    build, _, remove, cure = manual.commands("docs/cloud-in-a-box.md")
+    paste(f"{cure}\n{build}")
+    written = driver.written("box")
+    assert (written.sizes()["pool"], written.versions()) == ((1, 1, 3), {"v1.31.4"})
+    assert written.autoscaler()
+    paste(remove)
+    assert driver.account.clusters() == driver.account.templates() == []
+    assert written.items("clusters") == []
+
+
 def test_molecule_openstack_autoscaler(driver, management_kubeconfig):
     written = driver.add_cluster()
     wait_for(lambda: written.autoscaler().get("status", {}).get("readyReplicas"))
     run = run_molecule("openstack_autoscaler", {"SANDBOX_CLOUD": driver.cloud, "KUBECONFIG": management_kubeconfig})
     assert run.returncode == 0, run.stdout
     assert written.sizes() == {"default-worker": (1, 1, 5)}
+
+
+def test_molecule_cloud_in_a_box(driver, kolla, tmp_path):
+    (tmp_path / "downloads").mkdir()
+    (tmp_path / "downloads/kube.qcow2").write_bytes(bytes(2048))
+    (tmp_path / "key.pub").write_text(public_key())
+    variables = {"SANDBOX_CLOUD": driver.cloud, "BOX_FOLDER": str(tmp_path), "BOX_ID": driver.account.project_id}
+    run = run_molecule("cloud_in_a_box", variables)
+    assert run.returncode == 0, run.stdout
+    assert driver.written("box").sizes()["pool"] == (1, 1, 3)
+    policies = {group["policy"] for group in driver.account.server_groups()}
+    assert policies == ({"soft-anti-affinity"} if driver.cloud == "cluster-api" else set())
