@@ -80,7 +80,7 @@ class _Contest:
         for number, host in enumerate(leader.candidates(self._first)):
             if number > SEARCH_LIMIT:
                 return False
-            if leader.lasting_obstacle(host):
+            if leader.has_lasting_obstacle(host):
                 continue
             domain = {key: host.node.labels[key] for key in keys if key in host.node.labels}
             if domain not in checked and (len(domain) < len(keys) or not self._keeps_a_node(domain)):
@@ -124,7 +124,8 @@ class _Contest:
         exposures: list[_Exposure] = []
         domains: set[tuple[str, str]] = set()
         for host in hosts:
-            exposure = {threat: least for threat in threats if (least := self._least_to_block(threat, host))}
+            admitted: dict[Filter, bool] = {}
+            exposure = {threat: least for threat in threats if (least := self._least_to_block(threat, host, admitted))}
             if not exposure:
                 return True
             # Nodes that fall together, with their domain, count as one.
@@ -138,16 +139,21 @@ class _Contest:
                     return True
         return bool(exposures) and _outlasts(exposures)
 
-    def _least_to_block(self, threat: _Threat, host: Host) -> int:
-        """0 where the rivals do not have that much."""
+    def _least_to_block(self, threat: _Threat, host: Host, admitted: dict[Filter, bool]) -> int:
+        """0 where the rivals do not have that much. `admitted` remembers which of them could go to this node."""
         spare = threat.spare(host)
         if spare is None or sum(threat.loads.values()) <= spare:
             return 0
-        if not threat.topology_key:
-            admitted = {each for each in {self._rivals[i] for i in threat.loads} if not each.lasting_obstacle(host)}
-            if sum(load for index, load in threat.loads.items() if self._rivals[index] in admitted) <= spare:
-                return 0
-        return spare + 1
+        if threat.topology_key:
+            return spare + 1
+        total = 0
+        for index, load in threat.loads.items():
+            if (rival := self._rivals[index]) not in admitted:
+                admitted[rival] = not rival.has_lasting_obstacle(host)
+            total += load * admitted[rival]
+            if total > spare:
+                return spare + 1
+        return 0
 
     def _all_threats(self) -> Iterator[_Threat]:
         own, spec = self._own, self._own.pod.spec

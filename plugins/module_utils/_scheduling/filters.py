@@ -120,6 +120,11 @@ class Filter:
             return self._closed(host)
         return not_admitted(spec, node) or volumes.out_of_reach(self.volumes, node) or lacks_room(spec, host)
 
+    def has_lasting_obstacle(self, host: Host) -> bool:
+        """Spares the wording of the commonest reasons, which costs more than finding them."""
+        spec = self.pod.spec
+        return bool(_short_of(spec, host) or not spec.node_selector.matches(host.node) or self.lasting_obstacle(host))
+
     def unknown_on(self, node: Node) -> Reason | None:
         """Why a node that shows no obstacle may yet not take the pod."""
         if node.is_template and (missing := self._unknown_of_template(node)):

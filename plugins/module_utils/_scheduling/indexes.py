@@ -160,11 +160,16 @@ class Tallies:
     def __init__(self) -> None:
         self._changes: list[tuple[Pod | None, Node, int]] = []
         self._tallies: dict[Hashable, tuple[dict[str, int], int, int]] = {}
+        self._recorded = 0
+        self._largest = 0  # a tally that is more changes behind than it has members starts afresh
 
     def record(self, pod: Pod | None, node: Node, change: int) -> None:
         """`pod` is None where the node itself comes or goes."""
         if self._tallies:
             self._changes.append((pod, node, change))
+            self._recorded += 1
+            if len(self._changes) > 2 * self._largest:
+                del self._changes[: len(self._changes) - self._largest]
 
     def count(
         self,
@@ -174,15 +179,17 @@ class Tallies:
     ) -> Mapping[str, int]:
         """Holds no zeros, and is good until the next change. `members` is read only to start afresh."""
         counts, position, size = self._tallies.get(question, ({}, 0, -1))
-        if len(self._changes) - position > size:
+        behind = self._recorded - position
+        if behind > size:
             counts, changes = {}, [(pod, node, 1) for pod, node in members]
             size = len(changes)
+            self._largest = max(self._largest, size)
         else:
-            changes = self._changes[position:]
+            changes = self._changes[len(self._changes) - behind :]
         for pod, node, change in changes:
             if (domain := domain_of(pod, node)) is not None:
                 counts[domain] = counts.get(domain, 0) + change
                 if not counts[domain]:
                     del counts[domain]
-        self._tallies[question] = counts, len(self._changes), size
+        self._tallies[question] = counts, self._recorded, size
         return counts

@@ -69,7 +69,14 @@ class NodeSelector:
     terms: tuple[LabelSelector, ...] = (EVERYTHING,)
 
     def matches(self, node: Node, *, if_unknown: bool = True) -> bool:
-        return any(all(node.meets(each, if_unknown=if_unknown) for each in term.requirements) for term in self.terms)
+        # Nothing is asked more often, and plain loops are faster than `any` and `all`.
+        for term in self.terms:
+            for requirement in term.requirements:
+                if not node.meets(requirement, if_unknown=if_unknown):
+                    break
+            else:
+                return True
+        return False
 
     @property
     def keys(self) -> set[str]:
