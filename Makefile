@@ -44,7 +44,7 @@ generated: install
 	for page in option_lists findings_page permissions_page reference interface; do .venv/bin/python -m tools.$$page || exit; done
 
 demo: install
-	tests/sandbox/run --aws --kube -- python -m tests.demo
+	tests/sandbox/run --aws --kube --autoscaler -- python -m tests.demo
 
 bench: install
 	.venv/bin/python -m tests.benchmarks $(ONLY)

@@ -1,14 +1,17 @@
-"""`make demo`: the real switch playbook, against the sandbox."""
+"""`make demo`: the real switch playbook beside cluster-autoscaler, against the sandbox."""
 
 import os
 import subprocess
 import sys
 import time
+from datetime import datetime
 
+from tests.sandbox.kube.api import is_unschedulable
 from tests.support.sandbox import Sandbox
 
 SWITCH = ["ansible-playbook", "nodetide.autoscale.switch", "-e", "cluster_name=prod", "-e", "region=us-east-1"]
 QUIET = {"ANSIBLE_LOCALHOST_WARNING": "false", "ANSIBLE_INVENTORY_UNPARSED_WARNING": "false"}
+AUTOSCALERS = {"stand-in": "a stand-in for cluster-autoscaler", "real": "a real cluster-autoscaler"}
 
 
 def tell(story):
@@ -25,22 +28,54 @@ def switch(sandbox, **expected):
     print(f"{len(sandbox.violations())} breaches of the safety rules.", flush=True)
 
 
-def main():
-    started, sandbox = time.monotonic(), Sandbox()
+def create_cluster(sandbox):
     auto = {"nodetide/market": "auto"}
-    tell("Three groups run on on-demand, each with a workload under a disruption budget.")
-    print("  api    a launch template, fixed at 2 nodes")
+    print("  api    a launch template; the autoscaler sizes it, and each of its pods fills a node")
     print("  batch  a mixed policy with an on-demand base of 1")
     print("  web    a launch configuration with minion-manager's tag", flush=True)
-    sandbox.create_group("api", size=2, min_size=2, max_size=2, tags=auto)
+    sandbox.create_group("api", size=2, max_size=6, autoscaled=True, tags=auto)
     sandbox.create_group(
         "batch", size=3, instance_type="c5.xlarge", distribution={"OnDemandBaseCapacity": 1}, tags=auto
     )
     sandbox.create_group(
         "web", kind="configuration", instance_type="t2.medium", tags={"k8s-minion-manager": "use-spot"}
     )
-    for group in ("api", "batch", "web"):
-        sandbox.create_deployment(group, group=group, replicas=4, budget={"maxUnavailable": 1})
+    budget = {"maxUnavailable": 1}
+    sandbox.create_deployment("api", group="api", replicas=2, requests={"cpu": "1500m"}, budget=budget)
+    for group in ("batch", "web"):
+        sandbox.create_deployment(group, group=group, replicas=4, budget=budget)
+
+
+def run_short(sandbox, say):
+    """Returns once the autoscaler has given up."""
+    autoscaler = sandbox.autoscaler
+    sandbox.market(type="m5.large", spot_capacity=0)
+    sandbox.scale_deployment("api", 4)
+    sandbox.wait_until(lambda: sum(map(is_unschedulable, sandbox.pods("api"))) == 2)
+    say("2 new pods of api have no node.")
+    autoscaler.wait_until(lambda: any(each["StatusCode"] == "Failed" for each in sandbox.activities("api")))
+    say(f"The autoscaler has asked for {autoscaler.writes()[-1][1]} nodes, and the spot launch has failed.")
+    autoscaler.wait_until(lambda: autoscaler.backoff("api") and sandbox.group("api")["DesiredCapacity"] == 2)
+    say("It has withdrawn its request, and leaves api alone for 5 minutes.")
+    assert len(sandbox.running_pods("api")) == 2
+
+
+def longest_wait(pods):
+    """From a pod's creation until it was Ready, by Kubernetes' own timestamps."""
+    return max(
+        datetime.fromisoformat(each["lastTransitionTime"])
+        - datetime.fromisoformat(pod["metadata"]["creationTimestamp"])
+        for pod in pods
+        for each in pod["status"]["conditions"]
+        if each["type"] == "Ready"
+    ).total_seconds()
+
+
+def main():
+    started, sandbox = time.monotonic(), Sandbox()
+    autoscaler = AUTOSCALERS[sandbox.autoscaler.kind]
+    tell(f"Three groups run on on-demand, beside {autoscaler}. Each has a workload with a disruption budget.")
+    create_cluster(sandbox)
 
     tell("1. Spot is cheap, so they go to spot.")
     switch(sandbox, api={"spot": 2}, batch={"on-demand": 1, "spot": 2}, web={"spot": 2})
@@ -49,18 +84,28 @@ def main():
     switch(sandbox)
     assert not sandbox.calls(product=True, write=True)
 
-    tell("3. Spot runs out for api, and AWS takes one of its nodes. The group falls back.")
-    sandbox.market(type="m5.large", spot_capacity=0)
-    sandbox.interrupt(sandbox.instances("api")[0]["InstanceId"], seconds=0)
-    sandbox.wait_until(lambda: any(activity["StatusCode"] == "Failed" for activity in sandbox.activities("api")))
-    switch(sandbox, api={"on-demand": 1, "spot": 1})
+    tell("3. Load rises on api, and spot has run out. No clock is sped up here.")
+    rose = time.monotonic()
+    run_short(sandbox, lambda news: print(f"{time.monotonic() - rose:4.0f} s  {news}", flush=True))
+    until_withdrawn = time.monotonic() - rose
 
-    tell("4. An hour later spot is back, and so is the group.")
+    tell("4. The next run falls back, and gets on-demand nodes for the pods that wait.")
+    switch(sandbox, api={"on-demand": 2, "spot": 2})
+    sandbox.wait_until(lambda: len(sandbox.running_pods("api")) == 4)
+    assert sandbox.autoscaler.backoff("api"), "the autoscaler is still backing off"
+    assert not sandbox.autoscaler.writes(), "it was the switch that asked for the nodes"
+    waited = f"The pods waited {longest_wait(sandbox.running_pods('api')):.0f} s"
+    print(f"{waited}. For the first {until_withdrawn:.0f} s the demo ran no switch, to let the autoscaler give up.")
+    print("The playbook `watch` acts within seconds of the failed launch.")
+
+    tell("5. Spot is back, and the sandbox's clock skips an hour. The group tries spot, and returns to it.")
     sandbox.market(type="m5.large", spot_capacity=None)
     sandbox.age(3600)
-    switch(sandbox, api={"spot": 2})
+    switch(sandbox, api={"spot": 4})
+    sandbox.wait_until(lambda: len(sandbox.running_pods("api")) == 4)
 
-    tell(f"Done in {time.monotonic() - started:.0f} s. Kubernetes was real; AWS was simulated.")
+    tell(f"Done in {time.monotonic() - started:.0f} s, beside {autoscaler}. {waited} in the shortage.")
+    print(f"Kubernetes was real. AWS was simulated, and its nodes boot in {sandbox.settings()['boot_seconds']} s.")
     return len(sandbox.violations())
 
 
