@@ -30,7 +30,9 @@ class Judge:
                 self._starved[group] = (self._starved.get(group, (world.now,))[0], cause)
             else:
                 self._starved.pop(group, None)
-            unmet, needs = needed and max(0, needed - self._asked_for(group)), self._needs[group]
+            zones = {pod.workload.zone for pod in waiting}
+            astray = sum(not each.joined and not zones & {"", each.zone} for each in group.live) if needed else 0
+            unmet, needs = needed and max(0, needed - self._asked_for(group) + astray), self._needs[group]
             if not needs or needs[-1][1] != unmet:
                 needs.append((world.now, unmet))
 

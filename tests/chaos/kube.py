@@ -25,11 +25,12 @@ def answer(world, method, path, body, query):
             return _ledger(world, method, body)
         case "GET", [*_, "deployments"]:
             found = installed and (not namespace or namespace[1] == "kube-system")
-            return _listed([kube_objects.AUTOSCALER_DEPLOYMENT] * found)
+            own = [kube_objects.controller(each, world.now) for each in workloads or () if not each.stateful]
+            return _listed([kube_objects.AUTOSCALER_DEPLOYMENT] * found + own)
         case "GET", [*_, kind] if kind in _NONE_EXIST:
             return _listed([])
-        case "GET", [*_, "replicasets" | "statefulsets" as kind]:
-            found = [each for each in workloads or () if each.stateful == (kind == "statefulsets")]
+        case "GET", [*_, "statefulsets"]:
+            found = [each for each in workloads or () if each.stateful]
             return _listed([kube_objects.controller(each, world.now) for each in found])
         case "GET", [*_, "poddisruptionbudgets"]:
             budgets = [kube_objects.budget(each, world.now) for each in workloads or () if each.budget]

@@ -101,6 +101,10 @@ def pod(each, now):
     }
     if workload.group:
         spec["nodeSelector"] = {GROUP_LABEL: workload.group.name}
+    if workload.zone:
+        spec["nodeSelector"] = spec.get("nodeSelector", {}) | {"topology.kubernetes.io/zone": workload.zone}
+    if workload.lost_claim:
+        spec["volumes"] = [{"name": "data", "persistentVolumeClaim": {"claimName": "lost"}}]
     if each.node:
         spec["nodeName"] = each.node.id
     return {"metadata": metadata, "spec": spec, "status": {"phase": phase(each, now), "conditions": _state(each, now)}}
@@ -115,7 +119,7 @@ def _state(each, now):
     if not each.node:
         refusal = {"reason": "Unschedulable", "message": "no node is available"}
         return [{"type": "PodScheduled", "status": "False", "lastTransitionTime": _stamp(each.created), **refusal}]
-    ready = now >= (ready_at := each.placed_at + each.workload.startup)
+    ready = now >= (ready_at := each.placed_at + each.workload.startup) and not each.crashes
     return [
         {"type": "PodScheduled", "status": "True", "lastTransitionTime": _stamp(each.placed_at)},
         {"type": "Ready", "status": str(ready), "lastTransitionTime": _stamp(ready_at if ready else each.placed_at)},
@@ -125,7 +129,16 @@ def _state(each, now):
 def controller(workload, now):
     return {
         "metadata": {"namespace": NAMESPACE, "name": workload.name, "uid": workload.name},
-        "spec": {"replicas": workload.replicas, "selector": {"matchLabels": {"app": workload.name}}},
+        "spec": {
+            "replicas": workload.replicas,
+            "selector": {"matchLabels": {"app": workload.name}},
+            "template": {"spec": {"containers": [{"name": "main", "image": "shop"}]}},
+            **(
+                {"podManagementPolicy": "OrderedReady" if workload.in_order else "Parallel"}
+                if workload.stateful
+                else {}
+            ),
+        },
         "status": {"replicas": len(workload.active), "readyReplicas": len(workload.ready(now))},
     }
 

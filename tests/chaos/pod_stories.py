@@ -128,7 +128,84 @@ def evicted_pod_loses_its_room(scenario):
     world.require(database.ready(world.now), "the pod that was evicted waits, and its node is gone")
 
 
+def _running_after(scenario, workload, runs):
+    for _ in range(runs):
+        scenario.run()
+        scenario.clock.sleep(4000)
+    return len(workload.ready(scenario.world.now))
+
+
+def admission_refuses_the_successor(scenario):
+    api = scenario.add_workload("api", scenario.add_group(size=3, runs_tasks=False), 3)
+    api.refused = True
+    running = _running_after(scenario, api, runs=2)
+    scenario.world.require(running == 2, f"{running} of 3 pods run, though none came back")
+    api.refused = False
+
+
+def the_moved_pod_does_not_start(scenario):
+    database = scenario.add_workload("database", scenario.add_group(size=3, runs_tasks=False), 3, stateful=True)
+    database.new_pods_crash = True
+    running = _running_after(scenario, database, runs=2)
+    scenario.world.require(running == 2, f"{running} of 3 pods run, though the first that moved did not start")
+    _mend(scenario, database)
+
+
+def ordered_set_with_a_broken_first_pod(scenario):
+    group = scenario.add_group(size=3, runs_tasks=False)
+    database = scenario.add_workload("database", group, 3, stateful=True, in_order=True)
+    database.pods[0].crashes = True
+    scenario.clock.sleep(4000)
+    database.pods[0].node.annotations["karpenter.sh/do-not-disrupt"] = "true"
+    running = _running_after(scenario, database, runs=1)
+    scenario.world.require(running == 2, "a pod was evicted that its StatefulSet does not make again")
+    database.pods[0].node.annotations.clear()
+    _mend(scenario, database)
+
+
+def _mend(scenario, workload):
+    workload.new_pods_crash = False
+    for pod in workload.pods:
+        pod.crashes = False
+
+
+def pod_that_no_node_helps(scenario):
+    group = scenario.add_group(size=2, room=18, autoscaled=True)
+    scenario.add_workload("api", group, 2, budget=True)
+    scenario.add_workload("typo", group, 1, lost_claim=True)
+    scenario.run()
+    launched = len(scenario.world.instances) - 2
+    scenario.world.require(launched <= 2, f"{launched} launches replaced 2 nodes")
+
+
+def spot_comes_in_the_wrong_zone(scenario):
+    group, world = scenario.add_group(size=2, zones=2, room=18, percent=0, autoscaled=True), scenario.world
+    database = scenario.add_workload("database", group, 1, stateful=True, zone=ZONES[0])
+    world.autoscaler.idle, world.choose_zone = True, lambda group: ZONES[1]
+    scenario.interrupt(database.pods[0].node, notice=True)
+    scenario.wait()
+    reason = scenario.run().values["groups"][0]["reason"]
+    world.require(group.desired <= 4, f"one pod drove the group to {group.desired} nodes")
+    world.require(reason == "pods_waiting", f"the pod waits, and the reason is {reason}")
+    _scale(scenario, database, 0)
+    del world.choose_zone
+
+
+def last_node_of_a_group_with_no_label_tags(scenario):
+    group, world = scenario.add_group(size=1, percent=0, autoscaled=True), scenario.world
+    api = scenario.add_workload("api", group, 2)
+    world.spot_available = False
+    world.reclaim(group.live[0])
+    _sleep_until(scenario, lambda: world.autoscaler.backing_off(group), "a withdrawal")
+    scenario.clock.sleep(15)
+    scenario.run()
+    scenario.clock.sleep(30)
+    world.require(len(api.ready(world.now)) == 2, "the group stays empty while its pods wait")
+
+
 STORIES = (
+    *(admission_refuses_the_successor, the_moved_pod_does_not_start, ordered_set_with_a_broken_first_pod),
+    *(pod_that_no_node_helps, spot_comes_in_the_wrong_zone, last_node_of_a_group_with_no_label_tags),
     *(pod_waits_after_a_withdrawal, pods_that_are_worth_no_node, autoscaler_writes_from_its_cache),
     *(weights_and_an_on_demand_base, three_notices_and_spot_for_one, one_replica_in_each_of_three_groups),
     *(waiting_pods_take_the_successor, room_is_taken_in_mid_drain, evicted_pod_loses_its_room),

@@ -21,6 +21,11 @@ class Workload:
     priority: int = 0
     stateful: bool = False  # then a successor has the pod's name, and comes only when that is gone
     startup: float = 8
+    in_order: bool = False  # a StatefulSet's OrderedReady
+    zone: str = ""  # that its node selector names
+    lost_claim: bool = False  # its pods name a claim that does not exist
+    refused: bool = False  # admission lets no new pod in
+    new_pods_crash: bool = False
     pods: list = field(default_factory=list)
     owed: dict = field(default_factory=dict)  # names of pods that are gone: whether the product chose that
 
@@ -36,7 +41,8 @@ class Workload:
         return [pod for pod in self.pods if pod.is_ready(now)]
 
     def could_run_in(self, group):
-        return self.group in (None, group) and any(kind.allocatable.holds(self.request) for kind in group.types)
+        admitted = self.group in (None, group) and not self.lost_claim
+        return admitted and any(kind.allocatable.holds(self.request) for kind in group.types)
 
 
 @dataclass(eq=False)
@@ -50,14 +56,18 @@ class Pod:
     placed_at: float = 0
     gone_at: float | None = None  # the end of its grace period
     evicted_by_choice: bool = False
+    crashes: bool = False
 
     def is_ready(self, now):
-        return bool(self.node) and not self.gone_at and now >= self.placed_at + self.workload.startup
+        started = bool(self.node) and now >= self.placed_at + self.workload.startup
+        return started and not self.gone_at and not self.crashes
 
 
 def room_on(node, workload, *, preempting=False):
     """How many more of the workload's pods the node would take. No pod has a toleration."""
     if not node.schedulable or workload.group not in (None, node.group):
+        return 0
+    if workload.lost_claim or workload.zone not in ("", node.zone):
         return 0
     others = (pod.workload for pod in node.pods.values())
     held = [other.request for other in others if not preempting or other.priority >= workload.priority]
@@ -98,7 +108,7 @@ class Scheduler:
 
     def evict(self, pod, grace, *, by_choice):
         pod.gone_at, pod.evicted_by_choice = self.world.now + grace, by_choice
-        if not pod.workload.stateful:
+        if not pod.workload.stateful and not pod.workload.refused:
             self._place(self._create(pod.workload, displaced=by_choice))
 
     def remove(self, pod):
@@ -128,7 +138,8 @@ class Scheduler:
     def _scale(self, workload):
         counted = workload.pods if workload.stateful else workload.active
         beyond = len(counted) - workload.replicas
-        for _ in range(-beyond):
+        held_up = workload.refused or (workload.in_order and any(pod.crashes for pod in counted))
+        for _ in range(0 if held_up else -beyond):
             self._create(workload)
         if beyond > 0:
             for pod in sorted(counted, key=lambda pod: (bool(pod.node), -pod.placed_at))[:beyond]:
@@ -140,7 +151,7 @@ class Scheduler:
             names = (f"{workload.name}-{ordinal}" for ordinal in itertools.count())
             name = next(name for name in names if all(pod.name != name for pod in workload.pods))
             displaced = workload.owed.pop(name, False)
-        pod = Pod(name, uid, workload, self.world.now, displaced)
+        pod = Pod(name, uid, workload, self.world.now, displaced, crashes=workload.new_pods_crash)
         workload.pods.append(pod)
         self.waiting.append(pod)
         return pod

@@ -27,5 +27,13 @@ def list_daemon_sets(kube: Kube) -> Iterator[Json]:
     return kube.items("/apis/apps/v1/daemonsets")
 
 
+def list_deployments(kube: Kube) -> Iterator[Json]:
+    return kube.items("/apis/apps/v1/deployments")
+
+
+def list_stateful_sets(kube: Kube) -> Iterator[Json]:
+    return kube.items("/apis/apps/v1/statefulsets")
+
+
 def list_namespaces(kube: Kube) -> Iterator[Json]:
     return kube.items("/api/v1/namespaces")

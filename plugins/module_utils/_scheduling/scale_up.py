@@ -28,6 +28,11 @@ class Need:
     def count(self) -> int:
         return len(self.new_nodes)
 
+    @property
+    def sure(self) -> tuple[Pod, ...]:
+        doubtful = {each.pod.ref for each in self.unknown}
+        return tuple(pod for pod in self.served if pod.ref not in doubtful)
+
 
 def nodes_needed(
     pods: Iterable[Pod], templates: Sequence[Template], *, upcoming: int = 0, cluster: Cluster | None = None

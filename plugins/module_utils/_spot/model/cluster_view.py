@@ -10,7 +10,7 @@ from ..._scheduling import model as scheduling
 from ..._scheduling.cluster import Cluster
 from ..._scheduling.taints import Taint
 from ..._scheduling.templates import Shape
-from .workloads import Replica
+from .workloads import Controller, Replica
 
 
 class Offer(NamedTuple):
@@ -35,6 +35,8 @@ class Autoscaler:
 
     expendable_below: int = -10  # it adds no node for a pod of a lower priority
     maximum: int | None = None  # where its flags set one
+    most_nodes: int | None = None  # of the whole cluster
+    pod_delay: float = 0  # it leaves a younger pod waiting
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Inventory:
 
     scheduler: Cluster
     replicas: Mapping[str, list[Replica]]  # by workload
+    controllers: Mapping[str, Controller]  # of the Deployments and StatefulSets that may be read
     unscheduled: tuple[scheduling.Pod, ...]
     placeholders: tuple[scheduling.Pod, ...]  # running pods of a negative priority, which are there to be preempted
     daemon_sets: tuple[scheduling.Pod, ...] | None  # None where they may not be read

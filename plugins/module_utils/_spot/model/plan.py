@@ -55,7 +55,7 @@ class Draft:
     def __init__(self, stored: State | None, state: State, *, urgent: bool = False) -> None:
         self.state, self.urgent = state, urgent
         self.evictions: dict[str, tuple[Eviction, ...]] = {}  # by workload
-        self.uncounted_waits: dict[str, str] = {}  # by node: what its drain waits for, outside drain_timeout
+        self.uncounted_waits: dict[str, str] = {}  # by node: the pod that its drain waits for, outside drain_timeout
         self._stored = stored
         self._steps: list[Step] = []
 

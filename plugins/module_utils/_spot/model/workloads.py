@@ -14,6 +14,13 @@ class Replica(NamedTuple):
     since: float  # when it began or ceased to run
     created: float
     terminating: bool
+    owner: str  # its controller's uid, which differs between a Deployment's revisions
+    has_node: bool
+
+
+class Controller(NamedTuple):
+    replicas: int
+    in_order: bool = False  # it makes no pod while one with a lower ordinal is down
 
 
 class Eviction(NamedTuple):
@@ -22,13 +29,14 @@ class Eviction(NamedTuple):
     pod: str
     uid: str
     siblings: frozenset[str]  # the uids of the workload's pods at the time, its own included
-    expected_until: float
+    successor_due: float
+    remembered_until: float
 
 
 class Wait(NamedTuple):
     """A time in which a drain waited for a reason that does not count against drain_timeout."""
 
-    cause: str
+    pod: str  # the uid of the pod that stops, or that awaits its turn
     since: float
     until: float
 

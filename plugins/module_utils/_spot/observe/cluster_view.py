@@ -14,6 +14,8 @@ from ..model.cluster_view import Autoscaler, Inventory, LaunchSpec
 from .cluster import Cluster
 from .observer import Observer
 
+_SECONDS_IN = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
+
 
 class LiveView:
     def __init__(self, cluster: Cluster, observer: Observer) -> None:
@@ -51,7 +53,16 @@ class LiveView:
 
 
 def _read(discovery: Discovery, group: str) -> Autoscaler:
-    cutoff = flags.last(discovery.installation.flags, "expendable-pods-priority-cutoff")
-    bounds = discovery.listed.get(group)
-    expendable_below = int(cutoff) if re.fullmatch(r"-?\d{1,10}", cutoff) else Autoscaler.expendable_below
-    return Autoscaler(expendable_below, bounds and bounds[1])
+    given, bounds = discovery.installation.flags, discovery.listed.get(group)
+    cutoff = _integer(flags.last(given, "expendable-pods-priority-cutoff"))
+    delay = re.findall(r"(\d*\.?\d+)(h|ms|m|s)", flags.last(given, "new-pod-scale-up-delay"))
+    return Autoscaler(
+        expendable_below=Autoscaler.expendable_below if cutoff is None else cutoff,
+        maximum=bounds and bounds[1],
+        most_nodes=_integer(flags.last(given, "max-nodes-total")),
+        pod_delay=sum(float(amount) * _SECONDS_IN[unit] for amount, unit in delay),
+    )
+
+
+def _integer(text: str) -> int | None:
+    return int(text) if re.fullmatch(r"-?\d{1,10}", text) else None

@@ -14,7 +14,7 @@ from ..._scheduling import model as scheduling
 from ..._scheduling import reader
 from ..._scheduling.cluster import Cluster
 from ..model.cluster_view import Inventory
-from .pods import read_replica, workload_of
+from .pods import read_controllers, read_replica, workload_of
 
 _LISTS: dict[str, Callable[[Kube], Iterator[Json]]] = {
     "persistentvolumeclaims": scheduling_api.list_claims,
@@ -22,6 +22,8 @@ _LISTS: dict[str, Callable[[Kube], Iterator[Json]]] = {
     "storageclasses": scheduling_api.list_storage_classes,
     "csinodes": scheduling_api.list_csi_nodes,
     "daemonsets": scheduling_api.list_daemon_sets,
+    "deployments": scheduling_api.list_deployments,
+    "statefulsets": scheduling_api.list_stateful_sets,
     "namespaces": scheduling_api.list_namespaces,
 }
 
@@ -51,6 +53,11 @@ class InventoryTaker:
         limits = reader.read_attach_limits(self._list("csinodes", needed=has_volumes))
         namespaces = reader.read_namespaces(self._list("namespaces", needed=has_affinity))
         daemon_sets = tuple(map(reader.read_daemon_set, self._list("daemonsets", needed=True)))
+        kinds_of_owner = {workload.partition(" ")[0] for workload in replicas}
+        controllers = read_controllers(
+            self._list("deployments", needed="ReplicaSet" in kinds_of_owner),
+            self._list("statefulsets", needed="StatefulSet" in kinds_of_owner),
+        )
         self._rights_known = True
         if self._denied:
             self._warn(
@@ -65,7 +72,7 @@ class InventoryTaker:
         placeholders = tuple(pod for pod in pods if pod.priority < 0 and pod.node and not pod.belongs_to_node)
         known_daemons = None if "daemonsets" in self._denied else daemon_sets
         return Inventory(
-            scheduler, replicas, _unscheduled(pods), placeholders, known_daemons, complete=not self._denied
+            scheduler, replicas, controllers, _unscheduled(pods), placeholders, known_daemons, complete=not self._denied
         )
 
     def _list(self, kind: str, *, needed: bool) -> Iterator[Json]:

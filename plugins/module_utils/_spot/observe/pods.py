@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ..._core.times import moment_or
 from ..._core.values import word
@@ -11,7 +11,7 @@ from ..._kube.client import Json, condition
 from ..._scheduling.reader import read_selector, read_tolerations
 from ..model.keys import ALLOW_UNKNOWN_FIT
 from ..model.node import DEFAULT_GRACE, Pod
-from ..model.workloads import Replica
+from ..model.workloads import Controller, Replica
 
 _OPT_OUTS = {"cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "karpenter.sh/do-not-disrupt": "true"}
 
@@ -67,7 +67,7 @@ def read_pod(pod: Json, budgets: Sequence[Json], *, is_runner: bool) -> Pod:
 def workload_of(pod: Json) -> str:
     """Empty for a pod that nothing replaces, or that belongs to its node. A Deployment's ReplicaSets count as one."""
     metadata = pod["metadata"]
-    owner = next((each for each in metadata.get("ownerReferences", ()) if each.get("controller")), None)
+    owner = _owner(metadata)
     if not owner or owner["kind"] in ("DaemonSet", "Node"):
         return ""
     labels = metadata.get("labels", {})
@@ -82,7 +82,24 @@ def read_replica(pod: Json) -> Replica:
     if terminating := "deletionTimestamp" in metadata:
         since = moment_or(metadata["deletionTimestamp"], 0) - metadata.get("deletionGracePeriodSeconds", 0)
     running = ready.get("status") == "True" and not terminating
-    return Replica(metadata["uid"], metadata["name"], running, since, created, terminating)
+    owner, has_node = _owner(metadata).get("uid", ""), bool(pod["spec"].get("nodeName"))
+    return Replica(metadata["uid"], metadata["name"], running, since, created, terminating, owner, has_node)
+
+
+def read_controllers(deployments: Iterable[Json], stateful_sets: Iterable[Json]) -> dict[str, Controller]:
+    """By workload."""
+    return {
+        f"{kind} {each['metadata']['namespace']}/{each['metadata']['name']}": Controller(
+            each["spec"].get("replicas", 1),
+            in_order=kind == "StatefulSet" and each["spec"].get("podManagementPolicy") != "Parallel",
+        )
+        for kind, listed in (("ReplicaSet", deployments), ("StatefulSet", stateful_sets))
+        for each in listed
+    }
+
+
+def _owner(metadata: Json) -> Json:
+    return next((each for each in metadata.get("ownerReferences", ()) if each.get("controller")), {})
 
 
 def _workload_digest(metadata: Json, covering: Sequence[Json]) -> str:

@@ -64,10 +64,9 @@ def _empty(
     if slow := [pod for pod in stopping if pod.grace > timeout or not running]:
         waits_for = f"pod {slow[0]} is stopping, which may take it up to {slow[0].grace:g} s"
     elif running and all(awaited.values()):
-        waits_for = f"pod {running[0]} has no disruption budget, and waits for {awaited[running[0]]} to run"
-        wait = situation.run.waits.get(node.name)
-        if wait and wait.cause == waits_for and situation.now - wait.since > situation.policy.ready_timeout:
-            cause = f"has no disruption budget, and {awaited[running[0]]} of the same workload does not run"
+        cause = f"has no disruption budget, and waits for its workload: {awaited[running[0]]}"
+        waits_for = f"pod {running[0]} {cause}"
+        if _waited_in_vain(situation, node, running[0]):
             return _fail(draft, situation, instance, node, running[0], cause)
 
     misfit = None
@@ -77,7 +76,7 @@ def _empty(
             # The pods were sure of their places as a set, and some have moved since.
             misfit = fit.misfit([node], allow=[Cause.PACKING]) or fit.misfit_among_rivals([node], allow=[Cause.PACKING])
     if waits_for:
-        draft.uncounted_waits[node.name] = waits_for
+        draft.uncounted_waits[node.name] = (slow or running)[0].uid
     elif _overdue(situation, node) and misfit:
         without_room = failed_drains.pod_named(pods, misfit.pod.ref)
         return _fail(draft, situation, instance, node, without_room, misfit.reason)
@@ -128,6 +127,14 @@ def _evict_in_turn(draft: Draft, situation: Situation, node: Node, pods: tuple[P
 
 def _awaited(draft: Draft, situation: Situation, node: Node, pod: Pod) -> str:
     return "" if pod.has_budget else Workload(situation, pod, draft).awaited(node.cordoned_at or situation.now)
+
+
+def _waited_in_vain(situation: Situation, node: Node, pod: Pod) -> bool:
+    """The turn of other pods does not count, as long as those run again."""
+    wait = situation.run.waits.get(node.name)
+    if not wait or wait.pod != pod.uid:
+        return False
+    return situation.now - max(wait.since, Workload(situation, pod).last_recovery) > situation.policy.ready_timeout
 
 
 def _overdue(situation: Situation, node: Node) -> bool:

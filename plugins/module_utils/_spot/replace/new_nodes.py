@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -10,6 +11,8 @@ from ..._scheduling.templates import from_scratch, from_sibling
 from ..model import mix
 from ..model.cluster_view import ClusterView, Offer
 from ..model.group import ON_DEMAND, Group, Instance, Market
+
+_ANY = re.compile(".*")
 
 
 class NewNodes:
@@ -30,13 +33,19 @@ class NewNodes:
         in_order = self._spec.offers and self._market == ON_DEMAND and self._spec.on_demand_in_order
         return offers[:1] if in_order else offers or [Offer("")]
 
+    @property
+    def labels_unknown(self) -> bool:
+        """Neither a node nor a tag tells them."""
+        return not self._siblings and not self._spec.labels
+
     def template(self, instance_type: str, zone: str) -> Template:
         spec, scheduler, daemon_sets = self._spec, self._inventory.scheduler, self._inventory.daemon_sets
         if not self._siblings:
             shape = self._view.shapes([instance_type]).get(instance_type) if instance_type else None
-            return from_scratch(
+            new = from_scratch(
                 spec.labels, spec.taints, shape, zone=zone, resources=spec.resources, daemon_sets=daemon_sets
             )
+            return replace(new, node=replace(new.node, unknown_labels=_ANY)) if self.labels_unknown else new
         alike = (each for each in self._siblings if each.market == self._siblings[0].market)
         sibling = next((each for each in alike if each.type == instance_type), self._siblings[0])
         assert sibling.node

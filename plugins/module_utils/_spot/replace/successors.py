@@ -125,12 +125,18 @@ class Judge(ExitStack):
 
     def _by_workloads(self, node: Node) -> Judgement | None:
         for pod in self._situation.pods(node):
-            if not pod.has_budget and (workload := Workload(self._situation, pod)).is_last_running:
+            if pod.has_budget:
+                continue
+            workload = Workload(self._situation, pod)
+            if workload.is_last_running:
                 cause = f"pod {pod} is the last one of {pod.workload} that runs"
                 if workload.is_broken:
                     message = f"Node {node.name} stays: {cause}. Mend the others."
                     return Judgement(obstacle=Reason(Code.DRAIN_BLOCKED, message))
                 return Judgement(waiting=f"Node {node.name} waits: {cause}.")
+            if workload.is_broken and (sign := workload.would_not_return):
+                message = f"Node {node.name} stays: {pod.workload} might not get pod {pod} back, since {sign}."
+                return Judgement(obstacle=Reason(Code.DRAIN_BLOCKED, message))
         return None
 
 

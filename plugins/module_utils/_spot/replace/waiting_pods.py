@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 
 from ..._scheduling import model as scheduling
 from ..._scheduling.filters import Filter, unjudged
-from ..._scheduling.scale_up import nodes_needed
+from ..._scheduling.scale_up import Need, nodes_needed
 from ..capacity.kinds import capacity_of
 from ..market import shortage
 from ..model import mix
@@ -51,7 +51,7 @@ def demands(view: ClusterView, situations: Sequence[Situation]) -> dict[str, Dem
         concerned = sorted(filter(may_have_any, situations), key=_lacked_spot, reverse=True)
         for situation in concerned:
             sharing.ask(situation)
-        return sharing.result([each for each in concerned if _lacked_spot(each)])
+        return sharing.result(concerned)
 
 
 def _lacked_spot(situation: Situation) -> bool:
@@ -63,6 +63,7 @@ class _Sharing:
         self._view, self._scheduler = view, view.inventory().scheduler
         self._left = sorted(pods, key=lambda pod: (-pod.priority, -dict(pod.spec.requests).get("cpu", 0), pod.ref))
         self._group_of: dict[str, str] = {}  # of each node that is upcoming or has just joined
+        self._arriving: dict[str, str] = {}  # by instance: the node that stands for it until it has joined
         self._joined_by: dict[str, float] = {}  # the latest moment at which a node of a group that lacked spot joined
         self._served: dict[str, list[scheduling.Pod]] = defaultdict(list)
         self._units: dict[str, int] = {}
@@ -79,13 +80,13 @@ class _Sharing:
         if not arriving and not unfilled:
             return
         new_nodes, by_zone = self._new_nodes(group), mix.zone_units(group)
-        coming, offer = [(each.type, each.zone) for each in arriving], new_nodes.offers[0]
+        offer = new_nodes.offers[0]
+        for each in arriving:
+            self._arriving[each.id] = self._add(group, new_nodes.template(each.type, each.zone))
         for _ in range(math.ceil(unfilled / offer.weight)):
             zone = min(group.zones, key=by_zone.__getitem__)
             by_zone[zone] += offer.weight
-            coming.append((offer.type, zone))
-        for instance_type, zone in coming:
-            self._group_of[self._scheduler.add(new_nodes.template(instance_type, zone))] = group.name
+            self._add(group, new_nodes.template(offer.type, zone))
 
     def place(self) -> None:
         """Takes out the pods that need no further node."""
@@ -106,16 +107,26 @@ class _Sharing:
         autoscaler = self._view.autoscaler(group.name) if self._left else None
         if not autoscaler or _cannot_launch(situation):
             return
-        weight = self._new_nodes(group).offers[0].weight
-        nodes, pods = self._needed(situation, autoscaler)
-        nodes = nodes[: _room(situation, autoscaler) // weight]
-        if _lacked_spot(situation) or any(situation.now - pod.created >= _AUTOSCALERS_TURN for pod in pods):
+        new_nodes, zones = self._new_nodes(group), _zones_with_capacity(situation)
+        hopeless_before = self._hopeless_before(group)
+        pods = [pod for pod in self._worth_a_node(situation, autoscaler) if pod.created > hopeless_before]
+        need = self._need(group, pods, zones)
+        nodes = need.new_nodes
+        if need.unknown and (new_nodes.labels_unknown or not _lacked_spot(situation)):
+            sure = self._need(group, need.sure, zones).new_nodes
+            # A first node shows what the group's nodes are like.
+            nodes = sure or (nodes[:1] if _lacked_spot(situation) and not group.desired else ())
+        weight = new_nodes.offers[0].weight
+        nodes = nodes[: min(_room(situation, autoscaler) // weight, self._room_in_cluster(autoscaler))]
+        turn = autoscaler.pod_delay + _AUTOSCALERS_TURN
+        if _lacked_spot(situation) or any(situation.now - pod.created >= turn for pod in need.served):
             self._units[group.name] = len(nodes) * weight
-        self._group_of |= {self._scheduler.add(template): group.name for template in nodes}
+        for template in nodes:
+            self._add(group, template)
         self.place()
 
-    def result(self, short: Sequence[Situation]) -> dict[str, Demand]:
-        obstacles = {each.group.name: self._obstacle(each) for each in short if self._left}
+    def result(self, concerned: Sequence[Situation]) -> dict[str, Demand]:
+        obstacles = {each.group.name: self._obstacle(each) for each in concerned if self._left}
         found = {}
         for name in self._served.keys() | obstacles.keys():
             autoscaler = self._view.autoscaler(name)
@@ -123,6 +134,11 @@ class _Sharing:
             if pods or obstacles.get(name):
                 found[name] = Demand(pods, self._units.get(name, 0), obstacles.get(name))
         return found
+
+    def _add(self, group: Group, template: scheduling.Template) -> str:
+        name = self._scheduler.add(template)
+        self._group_of[name] = group.name
+        return name
 
     def _node_for(self, pod: scheduling.Pod) -> str:
         """The scheduler has refused the real nodes. One that seems to fit by doubtful evidence counts only if it came
@@ -142,30 +158,62 @@ class _Sharing:
     def _new_nodes(self, group: Group) -> NewNodes:
         return NewNodes(self._view, group, ON_DEMAND)
 
-    def _needed(
-        self, situation: Situation, autoscaler: Autoscaler | None
-    ) -> tuple[Sequence[scheduling.Template], Sequence[scheduling.Pod]]:
-        """The group's nodes that the remaining pods need, and the pods that those would take."""
-        group, new_nodes = situation.group, self._new_nodes(situation.group)
-        on_demand = [each for each in _new_instances(situation) if each.market == ON_DEMAND]
-        dry = passed_over_zones(group, on_demand)
-        templates = [new_nodes.template(new_nodes.offers[0].type, zone) for zone in group.zones if zone not in dry]
-        pods = [pod for pod in self._left if not _expendable(pod, autoscaler)]
-        if not pods or not templates:
-            return (), ()
-        need = nodes_needed(pods, templates, cluster=self._scheduler)
-        return need.new_nodes, need.served
+    def _worth_a_node(self, situation: Situation, autoscaler: Autoscaler | None) -> list[scheduling.Pod]:
+        born_by = situation.now - autoscaler.pod_delay if autoscaler and autoscaler.pod_delay else math.inf
+        return [pod for pod in self._left if not _expendable(pod, autoscaler) and pod.created <= born_by]
+
+    def _need(self, group: Group, pods: Sequence[scheduling.Pod], zones: Sequence[str]) -> Need:
+        """The group's nodes that the pods need, and the pods that those would take."""
+        if not pods or not zones:
+            return Need((), (), (), ())
+        new_nodes = self._new_nodes(group)
+        templates = [new_nodes.template(new_nodes.offers[0].type, zone) for zone in zones]
+        return nodes_needed(pods, templates, cluster=self._scheduler)
+
+    def _hopeless_before(self, group: Group) -> float:
+        """While an older pod waited, a node for each of the group's zones came that gets no pod. More would too."""
+        names = {each.id: each.node.name for each in group.instances if each.node and not each.node.unschedulable}
+        names |= self._arriving
+        idle = [
+            each.launched
+            for each in group.instances
+            if each.id in names and all(pod.belongs_to_node for pod in self._scheduler.pods_on(names[each.id]))
+        ]
+        return sorted(idle)[-len(group.zones)] if len(idle) >= len(group.zones) else -math.inf
+
+    def _room_in_cluster(self, autoscaler: Autoscaler) -> int:
+        return max(0, autoscaler.most_nodes - len(self._scheduler.hosts)) if autoscaler.most_nodes else len(self._left)
 
     def _obstacle(self, situation: Situation) -> Reason | None:
-        autoscaler = self._view.autoscaler(situation.group.name)
-        if not (pods := self._needed(situation, autoscaler)[1]):
+        group = situation.group
+        autoscaler, zones = self._view.autoscaler(group.name), _zones_with_capacity(situation)
+        need = self._need(group, self._worth_a_node(situation, autoscaler), group.zones)
+        pods: Sequence[scheduling.Pod] = need.served if _lacked_spot(situation) else need.sure
+        hopeless_before = self._hopeless_before(group)
+        if in_vain := [pod for pod in pods if pod.created <= hopeless_before]:
+            pods, cause = in_vain, "The nodes that came are in other zones, or of other types, than is needed."
+        elif not pods or not _lacked_spot(situation):
             return None
-        cause = _cannot_launch(situation) or (
-            "The group is at its maximum size: raise that."
-            if autoscaler
-            else "We add none, since no cluster-autoscaler would remove it again. Raise the desired capacity."
-        )
-        return Reason(Code.PODS_WAITING, f"{Demand(tuple(pod.ref for pod in pods))} since spot ran out. {cause}")
+        elif cannot_launch := _cannot_launch(situation):
+            cause = cannot_launch
+        elif not autoscaler:
+            cause = "We add none, since no cluster-autoscaler would remove it again. Raise the desired capacity."
+        elif not self._need(group, pods, zones).served:
+            cause = f"AWS launches nothing in {', '.join(zone for zone in group.zones if zone not in zones)}."
+        elif not self._room_in_cluster(autoscaler):
+            cause = "The cluster has as many nodes as the autoscaler's --max-nodes-total allows."
+        elif _room(situation, autoscaler) < self._new_nodes(group).offers[0].weight:
+            cause = "The group is at its maximum size: raise that."
+        else:
+            return None
+        since = " since spot ran out" if _lacked_spot(situation) else ""
+        return Reason(Code.PODS_WAITING, f"{Demand(tuple(pod.ref for pod in pods))}{since}. {cause}")
+
+
+def _zones_with_capacity(situation: Situation) -> list[str]:
+    on_demand = [each for each in _new_instances(situation) if each.market == ON_DEMAND]
+    dry = passed_over_zones(situation.group, on_demand)
+    return [zone for zone in situation.group.zones if zone not in dry]
 
 
 def _new_instances(situation: Situation) -> list[Instance]:

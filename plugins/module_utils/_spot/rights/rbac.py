@@ -16,12 +16,13 @@ def runner_rbac(cluster: str, region: str, state_namespace: str, account_namespa
         _rule("", "pods", ["list"]),
         _rule("", "pods/eviction", ["create"]),
         _rule("policy", "poddisruptionbudgets", ["list"]),
-        _rule("apps", "deployments", ["list"]),  # to find minion-manager
+        _rule("apps", "deployments", ["list"]),  # to find minion-manager and the autoscaler, and count replicas
         # The rest is optional, and serves to judge where pods fit.
         _rule("", "namespaces", ["list"]),
         _rule("", "persistentvolumeclaims", ["list"]),
         _rule("", "persistentvolumes", ["list"]),
         _rule("apps", "daemonsets", ["list"]),
+        _rule("apps", "statefulsets", ["list"]),
         _rule("storage.k8s.io", "csinodes", ["list"]),
         _rule("storage.k8s.io", "storageclasses", ["list"]),
     ]

@@ -36,7 +36,7 @@ def after(disruptions: Disruptions, plan: Plan) -> Disruptions:
 
 
 def remembered(earlier: Evictions, planned: Iterable[Plan], evicted: Collection[str], now: float) -> Evictions:
-    """Without the evictions that were refused, or whose successor is long due."""
+    """Without the evictions that were refused, or that are long past."""
     carried_out = [
         {workload: tuple(each for each in evictions if each.uid in evicted)}
         for plan in planned
@@ -45,7 +45,7 @@ def remembered(earlier: Evictions, planned: Iterable[Plan], evicted: Collection[
     return {
         workload: recent
         for workload, evictions in _joined(earlier, *carried_out).items()
-        if (recent := tuple(each for each in evictions if now < each.expected_until))
+        if (recent := tuple(each for each in evictions if now < each.remembered_until))
     }
 
 

@@ -103,11 +103,9 @@ class GroupRun:
         except NodetideError as error:
             self.plan = replace(self.plan, status="in_progress", steps=(), progress=Progress(str(error)))
             self._failed(error)
-        for node, cause in self.plan.uncounted_waits.items():
+        for node, pod in self.plan.uncounted_waits.items():
             last = self._waits.get(node)
-            self._waits[node] = Wait(
-                cause, last.since if last and last.cause == cause else situation.now, situation.now
-            )
+            self._waits[node] = Wait(pod, last.since if last and last.pod == pod else situation.now, situation.now)
 
     def apply(self, applier: Applier) -> bool:
         """Whether anything was changed."""
