@@ -26,6 +26,8 @@ _DEFAULT_CONFIG = {
 # Each rests on a last look at the group. A repeat after botocore's back-off would overwrite what the autoscaler or
 # the owner did meanwhile, so the caller looks again first.
 _SENT_ONCE = ("auto-scaling.UpdateAutoScalingGroup", "auto-scaling.TerminateInstanceInAutoScalingGroup")
+# Where boto3 has another name for a service than IAM.
+_SDK_NAMES = {"tag": "resourcegroupstaggingapi", "elasticloadbalancing": "elbv2"}
 _DENIED = {"AccessDenied", "AccessDeniedException", "UnauthorizedOperation"}
 _THROTTLED = re.compile(r"Throttl|RequestLimitExceeded|TooManyRequests")
 _BAD_CREDENTIALS = {
@@ -94,7 +96,7 @@ class Aws:
 
     def _method(self, action: str, region: str) -> tuple[Any, str]:
         service, operation = action.split(":")
-        key = (service, region or self.region)
+        key = (_SDK_NAMES.get(service, service), region or self.region)
         with self._making_client:  # clients can be shared between threads, a session cannot
             if key not in self._clients:
                 self._clients[key] = self._client(*key)

@@ -7,6 +7,7 @@ MARKET = "nodetide/market"
 THRESHOLD = "nodetide/threshold"
 MAX_SIMULTANEOUS = "nodetide/max-simultaneous"
 REPLACE = "nodetide/replace"
+SOURCE = "nodetide/source"  # on the spot group of a pair
 MINION_MARKET = "k8s-minion-manager"
 MINION_MAX_SIMULTANEOUS = "k8s-minion-manager/num-simultaneous-terminations"
 MINION_NOT_TERMINATE = "k8s-minion-manager/not-terminate"
