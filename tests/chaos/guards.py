@@ -200,6 +200,9 @@ REMOVALS = [Removal(*row) for row in (
     ("under a notice, a pod waits for room", "_spot/replace/phases/evacuating.py",
      "return can_move or _is_due(work, instance, pod)", "return True",
      f"{PODS}::test_under_many_notices_a_workload_always_runs_and_no_pod_starts_on_a_node_that_has_one"),
+    ("an on-demand node that the owner's share needs is kept", "_spot/replace/candidates.py",
+     "(undoes_batch and headroom.is_new(instance))", "headroom.is_new(instance)",
+     story("spot_comes_heavier_than_its_share")),
     ("check mode", "_spot/run/switch.py",
      "recommend_only or request.check_mode", "recommend_only", story("check_mode")),
 )]

@@ -4,6 +4,7 @@ import itertools
 import re
 
 from tests.chaos import others, pod_stories
+from tests.chaos.catalogue import LARGE, XLARGE
 
 
 def _short_of_spot(scenario, group):
@@ -234,6 +235,16 @@ def outage_with_a_node_that_is_late(scenario):
     scenario.clock.sleep(700)
 
 
+def spot_comes_heavier_than_its_share(scenario):
+    """Of three units two are to be on-demand, and the only spot nodes to be had weigh two."""
+    world = scenario.world
+    world.choose_type = lambda group, spot: XLARGE if spot else LARGE
+    group = scenario.add_group(size=3, percent=25, weighted=(LARGE, XLARGE))
+    group.percent = group.share = 50
+    scenario.changed(group, "the owner raises the on-demand percentage")
+    scenario.run()
+
+
 STORIES = {
     story.__name__: story
     for story in (
@@ -243,7 +254,7 @@ STORIES = {
         *(new_maximum_after_a_kill, scale_down_as_protection_is_lifted, killed_after_a_fallback),
         *(killed_after_a_fallback_without_kubernetes, killed_after_a_fallback_that_ec2_lags_behind),
         *(killed_after_overlooking_an_instance, overlooked_without_kubernetes, notice_for_a_watch_that_is_killed),
-        *(killed_as_the_lever_moves_past_a_launch, stale_read_after_a_handover),
+        *(killed_as_the_lever_moves_past_a_launch, stale_read_after_a_handover, spot_comes_heavier_than_its_share),
         *pod_stories.STORIES,
     )
 }

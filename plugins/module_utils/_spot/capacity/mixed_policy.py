@@ -38,6 +38,8 @@ class MixedPolicy:
 
     def scale_up(self, draft: Draft, units: int) -> None:
         draft.do(ScaleUp(units, self.group.desired + units))
+        if batch := draft.state.batch:
+            draft.note_batch(baseline=batch.baseline + units)  # or it would look like a write that wiped out our surge
 
     def can_choose_zone(self, decision: Decision) -> bool:
         """LaunchInstances takes only a policy that is all spot or all on-demand."""

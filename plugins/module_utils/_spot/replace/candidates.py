@@ -126,10 +126,12 @@ def unneeded(situation: Situation, decision: Decision, headroom: Headroom, state
         preferred = plenty and (not state.surge or instance.market == market_at(decision.percent))
         return not preferred, -by_zone[instance.zone], -instance.launched, instance.id
 
+    # Where every spot node is too heavy to go, removing the on-demand one that came would only start the batch anew.
+    undoes_batch = any(each.market == SPOT and each.weight <= state.surge for each in group.instances)
+
     def can_be_spared(instance: Instance) -> bool:
-        return bool(state.surge and headroom.is_new(instance)) or not mix.is_needed_on_demand(
-            instance, decision.percent, beyond
-        )
+        is_needed = mix.is_needed_on_demand(instance, decision.percent, beyond)
+        return not is_needed or (undoes_batch and headroom.is_new(instance))
 
     return sorted(filter(can_be_spared, headroom.serving), key=order)
 

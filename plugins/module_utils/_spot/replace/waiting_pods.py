@@ -172,8 +172,8 @@ class _Sharing:
 
     def _hopeless_before(self, group: Group) -> float:
         """While an older pod waited, a node for each of the group's zones came that gets no pod. More would too."""
-        names = {each.id: each.node.name for each in group.instances if each.node and not each.node.unschedulable}
-        names |= self._arriving
+        open_to_pods = (each for each in group.instances if each.draining or each.serving)
+        names = {each.id: each.node.name for each in open_to_pods if each.node} | self._arriving
         idle = [
             each.launched
             for each in group.instances
