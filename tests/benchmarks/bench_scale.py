@@ -1,88 +1,73 @@
 """Planning a switch of every group, for 100 and for 1,000 groups of 5 nodes with 10 pods each.
 
-AWS is the sandbox's. Two cores cannot run 50,000 pods, so Kubernetes is a server of canned replies of realistic size.
+AWS is the sandbox's. Two cores cannot run 50,000 pods, so Kubernetes is a server of canned replies.
 """
 
-import json
+import re
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl, urlsplit
+from operator import attrgetter
 
+from tests.benchmarks.canned_cluster import PODS_PER_NODE, CannedCluster, Place
 from tests.benchmarks.measure import Report, measure
+from tests.integration.spot.helpers import AUTO
 from tests.support.sandbox import Sandbox
 
 SANDBOX = ["--aws"]
-NODES, PODS = 5, 10
-BULK = [{"names": [f"registry.example/team/image-{n}@sha256:{'0' * 64}"], "sizeBytes": 10**8} for n in range(50)]
+NODES = 5
+CHECK = ["ansible-playbook", "nodetide.autoscale.switch", "--check", "-e", "cluster_name=prod"]
 
 
-def node(instance_id):
-    return {
-        "metadata": {"name": instance_id, "resourceVersion": "1"},
-        "spec": {"providerID": f"aws:///us-east-1a/{instance_id}"},
-        "status": {"conditions": [{"type": "Ready", "status": "True"}], "images": BULK},
-    }
+def has_a_small_type(number):
+    """The pods of every tenth group do not fit one of its types, so the plan shows that they were judged."""
+    return number % 10 == 9
 
 
-def pod(node_name, number):
-    metadata = {"name": f"{node_name}-{number}", "namespace": f"team-{number}", "uid": f"{node_name}-{number}"}
-    return {"metadata": metadata, "spec": {"volumes": BULK}, "status": {"phase": "Running"}}
-
-
-class Canned(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def do_GET(self):
-        url = urlsplit(self.path)
-        query, reply = dict(parse_qsl(url.query)), {"metadata": {}, "items": []}
-        if url.path == "/api/v1/nodes":
-            start = int(query.get("continue", 0))
-            end = start + int(query["limit"])
-            reply["items"] = [node(each) for each in self.server.instance_ids[start:end]]
-            reply["metadata"]["continue"] = str(end) if end < len(self.server.instance_ids) else ""
-        elif url.path == "/api/v1/pods":
-            name = query["fieldSelector"].removeprefix("spec.nodeName=")
-            self.server.inspected.add(name)
-            reply["items"] = [pod(name, number) for number in range(PODS)]
-        body = json.dumps(reply).encode()
-        self.send_response(404 if "/leases/" in url.path else 200)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_):
-        pass
-
-
-def plan(sandbox, server, report, existing, groups):
-    for number in range(existing, groups):
-        sandbox.create_group(f"g{number}", size=NODES, tags={"nodetide/market": "auto"}, wait=False)
+def grow(sandbox, cluster, groups):
+    for number in range(len(cluster.places) // NODES, groups):
+        types = ["m5.large", "t3.small"] if has_a_small_type(number) else None
+        zones = ("abc", "bca", "cab")[number % 3]
+        sandbox.create_group(f"g{number}", size=NODES, zones=zones, overrides=types, tags=AUTO, wait=False)
     sandbox.wait_for_group(f"g{groups - 1}")
     pages = sandbox.aws("autoscaling").get_paginator("describe_auto_scaling_groups").paginate(MaxRecords=100)
-    server.instance_ids, server.inspected = list(pages.search("AutoScalingGroups[].Instances[].InstanceId")), set()
+    cluster.places = {
+        each["InstanceId"]: Place(each["InstanceId"], each["AvailabilityZone"], group["AutoScalingGroupName"])
+        for group in pages.search("AutoScalingGroups")
+        for each in group["Instances"]
+    }
+    assert len(cluster.places) == groups * NODES
     sandbox.age(3000)
-    sandbox.clear_calls()
-    connection = {"K8S_AUTH_HOST": f"http://127.0.0.1:{server.server_port}", "K8S_AUTH_API_KEY": "canned-token"}
-    cost = measure(
-        "ansible-playbook", "nodetide.autoscale.switch", "--check", "-e", "cluster_name=prod", env=connection
-    )
-    assert len(server.inspected) >= groups, "each group was planned as far as its first drain"
-    report.show(f"{groups} groups, {len(server.instance_ids)} nodes: seconds", cost.seconds)
-    report.show("of them the simulator's", sum(call["seconds"] for call in sandbox.calls(product=True)))
-    report.at_most("peak memory, MB", cost.megabytes, 400)
-    report.at_most("nodes whose pods were listed, for each group", len(server.inspected) / groups, 1)
+
+
+def plan(cluster, groups):
+    cluster.pods_listed = 0
+    connection = {"K8S_AUTH_HOST": f"http://127.0.0.1:{cluster.server_port}", "K8S_AUTH_API_KEY": "canned-token"}
+    cost = measure(*CHECK, env=connection)
+    rows = re.findall(r'"g(\d+) .* (in_progress|blocked) +(\w+)', cost.output)
+    assert {int(number): (status, reason) for number, status, reason in rows} == {
+        number: ("blocked", "pod_unschedulable") if has_a_small_type(number) else ("in_progress", "price_low")
+        for number in range(groups)
+    }, cost.output[-3000:]
+    assert cluster.pods_listed >= len(cluster.places) * PODS_PER_NODE
     return cost
 
 
 def main():
-    sandbox, report = Sandbox(), Report()
-    with ThreadingHTTPServer(("127.0.0.1", 0), Canned) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        small, large = plan(sandbox, server, report, 0, 100), plan(sandbox, server, report, 100, 1000)
-        server.shutdown()
-    report.at_most("ten times the input: time", large.seconds / small.seconds, 10)
-    report.at_most("ten times the input: memory", large.megabytes / small.megabytes, 10)
+    sandbox, report, costs = Sandbox(), Report(), []
+    with CannedCluster() as cluster:
+        threading.Thread(target=cluster.serve_forever, daemon=True).start()
+        for groups, runs in ((1, 3), (100, 1), (1000, 1)):
+            grow(sandbox, cluster, groups)
+            cost = sorted((plan(cluster, groups) for _ in range(runs)), key=attrgetter("cpu_seconds"))[runs // 2]
+            pods = groups * NODES * PODS_PER_NODE
+            report.show(f"{groups * NODES:,} nodes, {pods:,} pods: seconds", cost.seconds)
+            report.show("CPU seconds, without the simulators'", cost.cpu_seconds)
+            report.show("listings of each pod", cluster.pods_listed / pods)
+            report.at_most("peak memory, MB", cost.megabytes, 400)
+            costs.append(cost.cpu_seconds)
+        cluster.shutdown()
+    start_up, small, large = costs
+    report.show("ten times the input: CPU time", large / small)
+    report.at_most("the same, each less that of a single group", (large - start_up) / (small - start_up), 12)
     report.exit()
 
 

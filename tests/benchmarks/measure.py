@@ -15,10 +15,12 @@ PEERS = "ansible==12.3.0"
 class Cost:
     seconds: float
     megabytes: float
+    cpu_seconds: float
+    output: str
 
 
 def measure(*command, env=None):
-    """Wall time, and the peak memory of the largest process in the command's tree."""
+    """Wall time, the peak memory of the largest process in the command's tree, and the CPU time of them all."""
     started = time.perf_counter()
     process = subprocess.Popen(
         command,
@@ -27,11 +29,11 @@ def measure(*command, env=None):
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
     )
-    output = process.stdout.read()
+    output = process.stdout.read().decode()
     _, status, usage = os.wait4(process.pid, 0)
     if status:
-        sys.exit(output.decode())
-    return Cost(time.perf_counter() - started, usage.ru_maxrss / 1024)
+        sys.exit(output)
+    return Cost(time.perf_counter() - started, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime, output)
 
 
 def peer_collections():
