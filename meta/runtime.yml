@@ -8,6 +8,7 @@ action_groups:
     - spot_price_info
     - spot_queue
     - spot_savings_info
+    - spot_types_info
     - spot_switch
     - spot_watch
   kubernetes:

@@ -30,7 +30,7 @@ def instance_sizes(aws: Aws, names: Sequence[str]) -> Iterator[InstanceSize]:
                 memory=raw["MemoryInfo"]["SizeInMiB"] * 2**20,
                 architecture="arm64" if "arm64" in raw["ProcessorInfo"]["SupportedArchitectures"] else "amd64",
                 gpus=sum(gpu.get("Count", 0) for gpu in raw.get("GpuInfo", {}).get("Gpus", ())),
-                pod_limit=_pod_limit(raw.get("NetworkInfo", {})),
+                pod_limit=pod_limit(raw.get("NetworkInfo", {})),
             )
 
 
@@ -45,7 +45,7 @@ def sizes_in_price_list(aws: Aws, names: Sequence[str]) -> Iterator[InstanceSize
                 yield InstanceSize(name, int(about["vcpu"]), int(float(memory[1]) * 2**30), architecture, gpus)
 
 
-def _pod_limit(network: Mapping[str, int]) -> int | None:
+def pod_limit(network: Mapping[str, int]) -> int | None:
     """Each pod takes an address, apart from two on the host's network. An interface keeps one for itself."""
     interfaces, addresses = network.get("MaximumNetworkInterfaces"), network.get("Ipv4AddressesPerInterface")
     return interfaces * (addresses - 1) + 2 if interfaces and addresses else None

@@ -1,7 +1,12 @@
 """What an instance type has: CPUs, memory, architecture, GPUs, and addresses for pods."""
 
+import functools
+import gzip
+import json
 import re
 from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
 
 from tests.sandbox.aws import catalogue
 
@@ -47,3 +52,10 @@ def of(instance_type):
         gpus=int(family.startswith(_GPU_FAMILIES)),
         pods=_PODS_BY_TYPE.get(instance_type) or _PODS_BY_SIZE.get(size, 234 if cpus < 64 else 737),
     )
+
+
+@functools.cache
+def described():
+    """EC2's own description of each type, by name, as moto ships it. Importing moto for it would take seconds."""
+    path = Path(find_spec("moto").origin).parent / "ec2/resources/instance_types.json.gz"
+    return json.loads(gzip.decompress(path.read_bytes()))

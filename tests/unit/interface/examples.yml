@@ -45,6 +45,7 @@ tests/installation/test_reference.py::test_the_examples_for_spot:
   - docs/reference/asg_inventory.md
   - docs/reference/spot_table_filter.md
   - docs/reference/spot_price_info_module.md
+  - docs/reference/spot_types_info_module.md
   - docs/reference/spot_queue_module.md
   - docs/reference/spot_switch_module.md
   - docs/reference/spot_watch_module.md

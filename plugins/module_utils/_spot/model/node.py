@@ -30,6 +30,7 @@ class Node:
     is_control_plane: bool = False
     balancer_label: str | None = None  # the value of the label that takes it out of load balancers
     failed_drain: FailedDrain | None = None
+    ready_at: float | None = None  # when its Ready condition last became true
     version: str = field(default="", compare=False)  # its resourceVersion, which changes with each heartbeat
 
 

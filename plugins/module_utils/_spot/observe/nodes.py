@@ -57,8 +57,14 @@ def _read_node(raw: Json) -> Node:
         is_control_plane=any(role in labels for role in _CONTROL_PLANE),
         balancer_label=labels.get(NO_BALANCERS),
         failed_drain=_read_failed_drain(annotations.get(DRAIN_FAILED, "")),
+        ready_at=_ready_at(status),
         version=raw["metadata"]["resourceVersion"],
     )
+
+
+def _ready_at(status: Json) -> float | None:
+    ready = (each for each in status.get("conditions", ()) if (each["type"], each["status"]) == ("Ready", "True"))
+    return next((moment_or(each.get("lastTransitionTime"), 0) or None for each in ready), None)
 
 
 def _read_failed_drain(text: str) -> FailedDrain | None:

@@ -12,12 +12,15 @@ from ..market.pricing import Prices, latest_prices, only_price
 from ..model.reasons import Code, Reason
 
 
-def fetch_prices(aws: Aws, types: Collection[str], given: Mapping[str, float]) -> Prices:
+def fetch_prices(
+    aws: Aws, types: Collection[str], given: Mapping[str, float], spot_only: Collection[str] = ()
+) -> Prices:
+    """`spot_only` names more types, which cost no look-up of their own."""
     prices = Prices()
     if not types:
         return prices
     with ThreadPoolExecutor(4) as pool:
-        history = pool.submit(lambda: latest_prices(price_api.spot_history(aws, sorted(types))))
+        history = pool.submit(lambda: latest_prices(price_api.spot_history(aws, sorted({*types, *spot_only}))))
         listings = {kind: pool.submit(price_api.on_demand_rows, aws, kind) for kind in types if kind not in given}
 
     for kind in types:
