@@ -8,7 +8,7 @@ from pathlib import Path
 
 import rattler
 
-CACHE = Path(__file__).resolve().parents[2] / ".cache"
+CACHE = (Path(__file__).resolve().parents[2] / ".cache").resolve()  # worktrees may share one by a link
 
 
 def install(name, specs):
