@@ -8,6 +8,7 @@ import traceback
 from tests.sandbox.ageing import older
 from tests.sandbox.aws import interruptions, moto_bridge, scaling
 from tests.sandbox.aws.gateway import Fault
+from tests.sandbox.aws.handlers.load_balancers import note_healthy_targets
 from tests.sandbox.settings import check_amount
 
 
@@ -63,6 +64,8 @@ class Control:
         for region in self.cloud.regions.values():
             for tagged in (*region.groups.values(), *region.instances.values()):
                 tagged.tags = older(tagged.tags, seconds)
+            for nodegroup in region.nodegroups.values():
+                nodegroup.fields["tags"] = older(nodegroup.fields["tags"], seconds)
         if self.cloud.cluster:
             self.cloud.cluster.age(seconds)
         scaling.wake_all(self.cloud)
@@ -78,6 +81,7 @@ class Control:
         self.gateway.faults[action] = Fault(code, times, status, after, skip, message, caller)
 
     def settings(self, **changes):
+        note_healthy_targets(self.cloud)
         self.cloud.settings = self.cloud.settings.changed(changes)
         self.cloud.revision += 1
         scaling.wake_all(self.cloud)

@@ -8,7 +8,7 @@ import traceback
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.sandbox.autoscaler.runner import Runner
-from tests.sandbox.aws import scaling
+from tests.sandbox.aws import managing, scaling
 from tests.sandbox.aws.cloud import Cloud
 from tests.sandbox.aws.gateway import Gateway, is_for_aws
 from tests.sandbox.control import Control
@@ -66,6 +66,7 @@ def main(port, kubeconfig=None, etcd_url=None):
             keep_doing(job)
     keep_doing(lambda: scaling.tick(cloud))
     keep_doing(lambda: scaling.wake_waiting(cloud), pause=0.25)
+    keep_doing(lambda: managing.tick(cloud), pause=0.1)
     server = Server(("127.0.0.1", int(port)), Handler)
     server.gateway = Gateway(cloud)
     server.control = Control(cloud, server.gateway, Runner(cloud, f"http://127.0.0.1:{port}"))

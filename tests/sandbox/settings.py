@@ -14,6 +14,9 @@ _CHOICES = {
     "replacement_scales_in": (True, False),
     "ended_instances_keep_tags": (True, False),
     "watch_pod_rules": (True, False),
+    "tagging_lists_nodegroups": (True, False),
+    "targets_become_healthy": (True, False),
+    "warning_starts_rebalancing": (True, False),
     "launch_configurations_allowed": (True, False),
 }
 
@@ -32,7 +35,11 @@ class Settings:
     refresh_seconds: float = 600
     autoscaler_speed: float = 1
     autoscaler_cache_seconds: float = 60
+    hook_seconds: float = 0
+    upgrade_seconds: float = 1
+    target_seconds: float = 0
     spot_quota: int = 100000
+    nodegroup_quota: int = 1000
     nodes_become_ready: bool | str = True
     protection_stops_replacement: bool = True
     partial_policy_update: str = "keeps"
@@ -42,6 +49,9 @@ class Settings:
     replacement_scales_in: bool = False
     ended_instances_keep_tags: bool = True
     watch_pod_rules: bool = True
+    tagging_lists_nodegroups: bool = True
+    targets_become_healthy: bool = True
+    warning_starts_rebalancing: bool = True
     launch_configurations_allowed: bool = True
 
     def changed(self, changes):

@@ -10,8 +10,10 @@ import botocore.config
 import urllib3
 
 from tests.sandbox.kube.api import GROUP_LABEL, Api, group_label, is_ready
-from tests.support import builders
+from tests.support import builders, eks
 from tests.support.autoscaler import Autoscaler
+
+_ANY_UUID = "-".join("?" * length for length in (8, 4, 4, 4, 12))
 
 
 def wait_until(condition, timeout=60, what=None):
@@ -31,6 +33,13 @@ class Sandbox:
     create_deployment = builders.create_deployment
     create_volume = builders.create_volume
     scale_deployment = builders.scale_deployment
+    create_cluster = eks.create_cluster
+    create_nodegroup = eks.create_nodegroup
+    create_pair = eks.create_pair
+    create_target_group = eks.create_target_group
+    nodegroup = eks.nodegroup
+    subnets = eks.subnets
+    wait_for_nodegroup = eks.wait_for_nodegroup
 
     def __init__(self, environment=None):
         self.environment = dict(environment or os.environ)
@@ -89,8 +98,12 @@ class Sandbox:
         return boto3.Session(self.environment["AWS_ACCESS_KEY_ID"], self.environment["AWS_SECRET_ACCESS_KEY"])
 
     def group(self, name, region=None):
-        reply = self.aws("autoscaling", region).describe_auto_scaling_groups(AutoScalingGroupNames=[name])
-        return reply["AutoScalingGroups"][0]
+        """Here and below, a managed node group's name stands for its Auto Scaling group's."""
+        describe = self.aws("autoscaling", region).describe_auto_scaling_groups
+        found = describe(AutoScalingGroupNames=[name])["AutoScalingGroups"]
+        return (found or describe(Filters=[{"Name": "tag:eks:nodegroup-name", "Values": [name]}])["AutoScalingGroups"])[
+            0
+        ]
 
     def tags(self, name, region=None):
         return {tag["Key"]: tag["Value"] for tag in self.group(name, region)["Tags"]}
@@ -98,7 +111,7 @@ class Sandbox:
     def instances(self, name, region=None):
         """The group's pending and running instances, as EC2 describes them, oldest first."""
         filters = [
-            {"Name": "tag:aws:autoscaling:groupName", "Values": [name]},
+            {"Name": "tag:aws:autoscaling:groupName", "Values": [name, f"eks-{name}-{_ANY_UUID}"]},
             {"Name": "instance-state-name", "Values": ["pending", "running"]},
         ]
         reply = self.aws("ec2", region).describe_instances(Filters=filters)
@@ -109,7 +122,8 @@ class Sandbox:
         return dict(Counter(found.get("InstanceLifecycle", "on-demand") for found in self.instances(name, region)))
 
     def activities(self, name, region=None):
-        return self.aws("autoscaling", region).describe_scaling_activities(AutoScalingGroupName=name)["Activities"]
+        own = self.group(name, region)["AutoScalingGroupName"]
+        return self.aws("autoscaling", region).describe_scaling_activities(AutoScalingGroupName=own)["Activities"]
 
     def wait_for_group(self, name, region=None, timeout=60):
         """Waits until the group has its desired capacity, all in service and Ready, and returns it."""
@@ -122,7 +136,7 @@ class Sandbox:
             if any(member["LifecycleState"] != "InService" for member in members):
                 return None
             if self.has_kube and members:
-                ready = {node["spec"]["providerID"].rpartition("/")[2] for node in self.nodes(name, ready=True)}
+                ready = {node["spec"]["providerID"].rpartition("/")[2] for node in self.nodes(ready=True)}
                 if not ready >= {member["InstanceId"] for member in members}:
                     return None
             return group
@@ -137,6 +151,11 @@ class Sandbox:
         selector = f"{GROUP_LABEL}={group_label(group)}" if group else ""
         found = self.kube.items("/api/v1/nodes", labelSelector=selector)
         return [node for node in found if is_ready(node) or not ready]
+
+    def own_nodes(self, group):
+        """By their instances, since both groups of a pair give their nodes the same group label."""
+        ids = {member["InstanceId"] for member in self.group(group)["Instances"]}
+        return [node for node in self.nodes() if node["spec"]["providerID"].rpartition("/")[2] in ids]
 
     def pods(self, deployment=None):
         return self.kube.items("/api/v1/pods", labelSelector=f"app={deployment}" if deployment else "")

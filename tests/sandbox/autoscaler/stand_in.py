@@ -35,7 +35,7 @@ class StandIn:
         config = Config(user_agent_extra="cluster-autoscaler/stand-in", retries={"mode": "standard"})
         clients = [session.client(name, endpoint_url=url, config=config) for name in ("autoscaling", "ec2")]
         self._cache = GroupCache(*clients, self._flags["node-group-auto-discovery"], self._clock)
-        self._templates = Templates(self._api, self._clock)
+        self._templates = Templates(self._api, self._clock, session.client("eks", endpoint_url=url, config=config))
         self._scale_down = ScaleDown(self._api, self._cache, self._flags, self._clock)
         self._status = StatusWriter(self._api, self._flags)
         self._trackers = {}

@@ -1,7 +1,10 @@
 """What the autoscaler expects a group's next node to be."""
 
+from botocore.exceptions import ClientError
+
 from tests.sandbox.autoscaler.fit import GPU, Host, Pod, amounts, fits
 from tests.sandbox.aws import hardware
+from tests.sandbox.aws.nodegroup import EFFECTS
 from tests.sandbox.kube.api import is_ready
 from tests.sandbox.kube.node_template import tagged, tagged_taints
 
@@ -13,9 +16,9 @@ _KUBE_PROXY = Pod({}, {"containers": [{"resources": {"requests": {"cpu": "100m"}
 class Templates:
     """A copy of a node that has been Ready for a minute, remembered for good. With none, the group's tags."""
 
-    def __init__(self, api, clock):
-        self._api, self._clock = api, clock
-        self._copied = {}
+    def __init__(self, api, clock, eks):
+        self._api, self._clock, self._eks = api, clock, eks
+        self._copied, self._described = {}, {}
 
     def learn(self, group, hosts):
         for host in hosts:
@@ -42,7 +45,25 @@ class Templates:
             "topology.kubernetes.io/zone": zone,
             "topology.ebs.csi.aws.com/zone": zone,
         }
-        host = Host(labels | tagged(group.tags, "label"), tagged_taints(group.tags), size, size, [_KUBE_PROXY])
+        managed_labels, managed_taints = self._from_eks(group)
+        labels = managed_labels | labels | tagged(group.tags, "label")
+        host = Host(labels, tagged_taints(group.tags) + managed_taints, size, size, [_KUBE_PROXY])
         daemons = [Pod({}, found["spec"]["template"]["spec"]) for found in self._api.items("/apis/apps/v1/daemonsets")]
         host.pods += [daemon for daemon in daemons if fits(daemon, host)]
         return host
+
+    def _from_eks(self, group):
+        """A managed node group's labels and taints. It leaves out a taint that has no value."""
+        cluster, name = group.tags.get("eks:cluster-name"), group.tags.get("eks:nodegroup-name")
+        if not (cluster and name):
+            return {}, []
+        if group.name not in self._described:
+            try:
+                found = self._eks.describe_nodegroup(clusterName=cluster, nodegroupName=name)["nodegroup"]
+            except ClientError:
+                return {}, []
+            self._described[group.name] = found
+        found = self._described[group.name]
+        own = {"eks.amazonaws.com/nodegroup": name, "eks.amazonaws.com/capacityType": found["capacityType"]}
+        taints = [taint | {"effect": EFFECTS[taint["effect"]]} for taint in found.get("taints", ()) if "value" in taint]
+        return own | found["labels"], taints

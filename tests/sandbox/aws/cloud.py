@@ -39,6 +39,10 @@ class Instance:
     ended: float | None = None
     reclaim_at: float | None = None
     reclaimed: bool = False
+    held: bool = False  # Terminating, and kept by EKS's lifecycle hook
+    retiring: bool = False  # Capacity Rebalancing is replacing it
+    cordoned_by_eks: bool = False
+    healthy_target: bool = False
 
     @property
     def units(self):
@@ -82,6 +86,7 @@ class Group:
     uneven_since: float | None = None
     failed_at: float | None = None
     balancing_failed_at: float | None = None
+    nodegroup: object = None  # the EKS managed node group that owns it
 
     @property
     def desired(self):
@@ -100,6 +105,7 @@ class Group:
 class Region:
     name: str
     groups: dict = field(default_factory=dict)
+    nodegroups: dict = field(default_factory=dict)  # by cluster and name
     instances: dict = field(default_factory=dict)
     templates: dict = field(default_factory=dict)  # by id
     configurations: dict = field(default_factory=dict)

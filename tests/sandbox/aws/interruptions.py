@@ -19,6 +19,8 @@ def announce(cloud, instance_id, seconds, kind):
     if kind == "interruption":
         detail["instance-action"] = "terminate"
         instance.reclaim_at = min(instance.reclaim_at or float("inf"), cloud.now() + seconds)
+    if instance.group.nodegroup and (kind == "rebalance" or cloud.settings.warning_starts_rebalancing):
+        instance.retiring = True
     region = instance.group.region
     resources = [f"arn:{region.partition}:ec2:{instance.zone}:instance/{instance.id}"]
     events.publish(cloud, region, "aws.ec2", _DETAIL_TYPES[kind], resources, detail)

@@ -13,14 +13,39 @@ class Floor:
     lowered_by_others: bool = False  # who is behind a scale-in
 
 
+def _source_of(group):
+    """The group that this one is the spot side of, or else itself."""
+    tags = group.tags | (group.nodegroup.fields["tags"] if group.nodegroup else {})
+    name, region = tags.get("nodetide/source", "").strip(), group.region
+    managed = (found.group for found in region.nodegroups.values() if found.name == name)
+    return (name and (region.groups.get(name) or next(managed, None))) or group
+
+
+class _Whole:
+    """What rule 2 protects: a group, or both groups of a pair. The source holds the floor."""
+
+    def __init__(self, group):
+        source = _source_of(group)
+        others = [found for found in group.region.groups.values() if found is not source]
+        self.groups = [source, *(found for found in others if _source_of(found) is source)]
+        self.name, self.floor = source.name, source.floor
+        self.desired = sum(found.desired for found in self.groups)
+
+    def ready(self, cloud):
+        return [instance for group in self.groups for instance in ready(cloud, group)]
+
+
 def desired_changes(cloud, group, desired, by_product):
     """Call before the group takes its new desired capacity."""
-    floor, change = group.floor, desired - group.desired
+    if not (change := desired - group.desired):
+        return
+    whole = _Whole(group)
+    floor = whole.floor
     if change < 0:
-        floor.lowered_by_others = not by_product
-    if by_product and change:
+        group.floor.lowered_by_others = not by_product
+    if by_product:
         if floor.had is None:
-            floor.had = min(units(_ready(cloud, group)), group.desired)
+            floor.had = min(units(whole.ready(cloud)), whole.desired)
         floor.surge += change
     elif floor.had is not None and change > 0:
         floor.added += change
@@ -30,17 +55,18 @@ def desired_changes(cloud, group, desired, by_product):
         unlaunched = max(0, min(-change - own, group.desired - own - group.capacity, floor.surge))
         floor.added -= own
         floor.surge -= unlaunched
-        floor.had = min(desired, floor.had + change + own + unlaunched)
+        floor.had = min(whole.desired + change, floor.had + change + own + unlaunched)
 
 
 def forget_finished_switch(group):
-    if group.floor.surge == 0:
-        group.floor = Floor(lowered_by_others=group.floor.lowered_by_others)
+    source = _source_of(group)
+    if source.floor.surge == 0:
+        source.floor = Floor(lowered_by_others=source.floor.lowered_by_others)
 
 
 def judge(cloud, instance, how, removed_by_others):
     """Call before the instance leaves service. `removed_by_others`: the owner or the autoscaler shrinks the group."""
-    group, floor = instance.group, instance.group.floor
+    group, whole = instance.group, _Whole(instance.group)
     if instance.state != "InService":
         return
 
@@ -51,20 +77,20 @@ def judge(cloud, instance, how, removed_by_others):
     if cloud.cluster and (pods := cloud.cluster.evictable_pods(instance)):
         report(1, f"was terminated while it ran {', '.join(pods)}", pods=pods)
 
-    ready = _ready(cloud, group)
-    if instance not in ready or instance.reclaim_at is not None:
+    serving, floor = whole.ready(cloud), whole.floor
+    if instance not in serving or instance.reclaim_at is not None:
         return
-    left = units(ready) - instance.units
+    left = units(serving) - instance.units
     if removed_by_others:
         if floor.had is not None:
             floor.had = min(floor.had, left)
         return
-    least = min(units(ready), group.desired) if floor.had is None else floor.had
+    least = min(units(serving), whole.desired) if floor.had is None else floor.had
     if left < least:
-        report(2, f"was terminated, which left {group.name} {left} Ready of its {least}", ready=left, floor=least)
+        report(2, f"was terminated, which left {whole.name} {left} Ready of its {least}", ready=left, floor=least)
 
 
-def _ready(cloud, group):
+def ready(cloud, group):
     serving = [instance for instance in group.instances if instance.state == "InService"]
     if not cloud.cluster:
         return serving

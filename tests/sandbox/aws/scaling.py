@@ -37,7 +37,7 @@ def wake_waiting(cloud):
 
 
 def _is_waiting(group):
-    under_notice = any(instance.reclaim_at for instance in group.instances)
+    under_notice = any(instance.reclaim_at or instance.retiring for instance in group.instances)
     return under_notice or group.replacement or group.uneven_since or group.capacity < group.desired
 
 
@@ -51,6 +51,8 @@ def terminate(cloud, instance, cause):
     group = instance.group
     if instance.state == "Pending":
         _finish_activity(cloud, instance, "Cancelled")
+    elif group.nodegroup:
+        instance.held = bool(cloud.settings.hook_seconds or (cloud.cluster and cloud.cluster.pods_to_drain(instance)))
     instance.state, instance.ended = "Terminating", cloud.now()
     details = json.dumps({"Availability Zone": instance.zone})
     instance.activity = cloud.record(group, f"Terminating EC2 instance: {instance.id}", cause, Details=details)
@@ -78,6 +80,10 @@ def _advance_instance(cloud, instance):
         terminate(cloud, instance, FOUND_DEAD)["StartTime"] = instance.reclaim_at
         instance.reclaimed, instance.ended = True, instance.reclaim_at
         instance.group.dead.append(instance)
+    if instance.held:
+        if not (instance.reclaim_at and now >= instance.reclaim_at):
+            return
+        instance.held, instance.reclaimed = False, True
     if instance.state == "Pending" and now >= instance.launched + settings.boot_seconds:
         instance.state = "InService"
     elif instance.state == "Terminating" and (instance.reclaimed or now >= instance.ended + settings.shutdown_seconds):
@@ -95,7 +101,7 @@ def _finish_activity(cloud, instance, status):
 
 def _staying(group):
     leaving = group.replacement and group.replacement.old
-    return [instance for instance in group.live if instance is not leaving]
+    return [instance for instance in group.live if instance is not leaving and not instance.retiring]
 
 
 def _is_recent(cloud, failed_at):
@@ -105,6 +111,8 @@ def _is_recent(cloud, failed_at):
 def _scale_out(cloud, group):
     before = units(_staying(group))
     cause = f"an instance was started {_DIFFERENCE}, increasing the capacity from {before} to {group.desired}."
+    if any(instance.retiring for instance in group.live):
+        cause = "an instance was launched in response to an EC2 instance rebalance recommendation."
     while "Launch" not in group.suspended and units(staying := _staying(group)) + units(group.dead) < group.desired:
         if not launching.launch(cloud, group, staying, cause, quietly=_is_recent(cloud, group.failed_at)):
             return
@@ -140,7 +148,7 @@ def _is_shielded(cloud, instance, reason):
 
 def _misplaced(cloud, group):
     """(reason, instances to replace, zones for the new one), or None."""
-    live = group.live
+    live = [instance for instance in group.live if not instance.retiring]
     if launching.distribution(group) and (excess := launching.on_demand_excess(group, live)):
         wrong = [i for i in live if (i.spot if excess < 0 else not i.spot and i.units <= excess)]
         if exposed := [instance for instance in wrong if not _is_shielded(cloud, instance, MIX)]:

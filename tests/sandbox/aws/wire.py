@@ -28,9 +28,16 @@ def _model(service):
     return botocore.session.get_session().get_service_model(service)
 
 
+def _protocol(model):
+    """The one that boto3 speaks, where a service has several."""
+    return getattr(model, "resolved_protocol", model.protocol)
+
+
 def parse(service, method, target, headers, body):
     """The operation's model, and its parameters as boto3 was given them."""
-    model = _model(service)
+    if service == "elasticloadbalancing":
+        service = "elbv2" if b"Version=2015-12-01" in body else "elb"
+    model = _model("resourcegroupstaggingapi" if service == "tagging" else service)
     if "X-Amz-Target" in headers:
         return model.operation_model(headers["X-Amz-Target"].rpartition(".")[2]), json.loads(body or "{}")
     if model.protocol == "rest-json":
@@ -80,7 +87,7 @@ def _parse_rest(model, method, url, body):
 
 def reply(operation, result, ahead):
     """`ahead` is how far the cloud's clock, in which numeric timestamps are given, is ahead of the real one."""
-    protocol, shape, name = operation.service_model.protocol, operation.output_shape, operation.name
+    protocol, shape, name = _protocol(operation.service_model), operation.output_shape, operation.name
     if "json" in protocol:
         return _json_reply(200, _to_json(shape, result, ahead) if shape else {})
     content = _to_xml(shape, result, ahead) if shape else ""
@@ -93,7 +100,7 @@ def reply(operation, result, ahead):
 
 
 def refusal(operation, error):
-    protocol = operation.service_model.protocol
+    protocol = _protocol(operation.service_model)
     if "json" in protocol:
         return _json_reply(error.status, {"__type": error.code, "message": error.message})
     content = f"<Code>{escape(error.code)}</Code><Message>{escape(error.message)}</Message>"

@@ -6,8 +6,9 @@ import time
 import urllib3
 
 from tests.sandbox.ageing import older
-from tests.sandbox.kube.api import GROUP_LABEL, Api, KubeError, group_label, is_ready, path_of
-from tests.sandbox.kube.kubelet import Kubelet
+from tests.sandbox.kube.api import GROUP_LABEL, Api, KubeError, is_ready, path_of
+from tests.sandbox.kube.kubelet import Kubelet, unless_refused
+from tests.sandbox.kube.node_template import labels_of
 from tests.sandbox.kube.pod_rules import PodRules
 from tests.sandbox.kube.pods import PodRunner
 
@@ -29,12 +30,26 @@ class Cluster:
         self._first_revision = int(self._etcd("range", key=_encoded("/"))["header"]["revision"]) + 1
 
     def ready_nodes(self, group):
-        nodes = self.api.items("/api/v1/nodes", labelSelector=f"{GROUP_LABEL}={group_label(group.name)}")
+        """With those of any other group whose nodes have the same group label."""
+        if not group.instances:
+            return set()
+        nodes = self.api.items(
+            "/api/v1/nodes", labelSelector=f"{GROUP_LABEL}={labels_of(group.instances[0])[GROUP_LABEL]}"
+        )
         return {node["metadata"]["name"] for node in nodes if is_ready(node)}
 
-    def evictable_pods(self, instance):
+    def pods_to_drain(self, instance):
         pods = self.api.items("/api/v1/pods", fieldSelector=f"spec.nodeName={instance.host_name}")
-        return [f"{pod['metadata']['namespace']}/{pod['metadata']['name']}" for pod in pods if _is_evictable(pod)]
+        return [pod for pod in pods if _is_evictable(pod)]
+
+    def evictable_pods(self, instance):
+        return [f"{pod['metadata']['namespace']}/{pod['metadata']['name']}" for pod in self.pods_to_drain(instance)]
+
+    def relabel(self, instance, labels, old_taints, new_taints):
+        path, lifted = f"/api/v1/nodes/{instance.host_name}", {(taint["key"], taint["effect"]) for taint in old_taints}
+        with unless_refused():
+            kept = [t for t in self.api.get(path)["spec"].get("taints", ()) if (t["key"], t["effect"]) not in lifted]
+            self.api.patch(path, {"metadata": {"labels": labels}, "spec": {"taints": kept + new_taints}})
 
     def reset(self):
         """Deletes from etcd all that was made since the start: quick, and no finalizer can hold it up."""

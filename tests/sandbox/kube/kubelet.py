@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 from tests.sandbox.aws import hardware
 from tests.sandbox.kube import logs
-from tests.sandbox.kube.api import GROUP_LABEL, KubeError, group_label, path_of
-from tests.sandbox.kube.node_template import tagged, tagged_taints
+from tests.sandbox.kube.api import KubeError, path_of
+from tests.sandbox.kube.node_template import labels_of, taints_of
 from tests.sandbox.kube.room import room
 
 _NOT_READY = {"key": "node.kubernetes.io/not-ready", "effect": "NoSchedule"}
@@ -100,9 +100,8 @@ class Kubelet:
             "node.kubernetes.io/instance-type": instance.type,
             "topology.kubernetes.io/region": group.region.name,
             "topology.kubernetes.io/zone": instance.zone,
-            GROUP_LABEL: group_label(group.name),
         }
-        taints = ([] if ready else [_NOT_READY]) + tagged_taints(group.tags)
+        taints = ([] if ready else [_NOT_READY]) + taints_of(group)
         condition = {
             "type": "Ready",
             "status": str(ready),
@@ -112,7 +111,7 @@ class Kubelet:
             "lastTransitionTime": timestamp(),
         }
         return {
-            "metadata": {"name": instance.host_name, "labels": labels | tagged(group.tags, "label")},
+            "metadata": {"name": instance.host_name, "labels": labels | labels_of(instance)},
             "spec": {"providerID": f"aws:///{instance.zone}/{instance.id}", "taints": taints},
             "status": {
                 **room(machine, instance.data),

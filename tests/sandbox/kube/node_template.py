@@ -1,4 +1,17 @@
-"""Reads a group's tags k8s.io/cluster-autoscaler/node-template/..."""
+"""A node's own labels and taints: from its managed node group, or the tags k8s.io/cluster-autoscaler/node-template/."""
+
+from tests.sandbox.kube.api import GROUP_LABEL, group_label
+
+
+def labels_of(instance):
+    group = instance.group
+    if group.nodegroup:
+        return {GROUP_LABEL: group_label(group.nodegroup.name)} | group.nodegroup.labels(instance)
+    return {GROUP_LABEL: group_label(group.name)} | tagged(group.tags, "label")
+
+
+def taints_of(group):
+    return group.nodegroup.taints if group.nodegroup else tagged_taints(group.tags)
 
 
 def tagged(tags, kind):

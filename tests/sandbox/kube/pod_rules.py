@@ -59,13 +59,13 @@ class PodRules:
                         self._judge_rule_9(eviction, pod, owner, _serving(siblings))
 
     def _chosen_eviction(self, pod):
-        """None unless the pod was evicted, from a node with no notice that the autoscaler is not removing."""
+        """None unless the pod was evicted, from a node with no notice that no other is removing."""
         if "EvictionByEvictionAPI" not in {found.get("reason") for found in pod["status"].get("conditions", ())}:
             return None
         node, metadata = pod["spec"].get("nodeName"), pod["metadata"]
         instances = [i for region in list(self._cloud.regions.values()) for i in list(region.instances.values())]
         instance = next((instance for instance in instances if instance.host_name == node), None)
-        if not instance or instance.reclaim_at is not None:
+        if not instance or instance.reclaim_at is not None or instance.cordoned_by_eks:
             return None
         with unless_refused():
             taints = self._api.get(f"/api/v1/nodes/{node}")["spec"].get("taints", ())

@@ -43,7 +43,6 @@ def create_auto_scaling_group(call):
         "ServiceLinkedRoleARN": f"arn:{region.partition}:iam::{ACCOUNT}:{role}",
         "TargetGroupARNs": [],
         "TerminationPolicies": ["Default"],
-        "TrafficSources": [],
         "VPCZoneIdentifier": "",
     }
     group = Group(name, region, group_config.configured(call, defaults))
@@ -89,6 +88,8 @@ def delete_auto_scaling_group(call):
         message = "You cannot delete an AutoScalingGroup while there are instances still in the group."
         raise AwsError("ResourceInUse", message)
     for instance in group.live:
+        if call.by_product:
+            safety.judge(call.cloud, instance, "DeleteAutoScalingGroup", removed_by_others=True)
         scaling.terminate(call.cloud, instance, "a user request force deleted the group.")
     group.config["DesiredCapacity"] = 0
     del call.region.groups[group.name]
@@ -117,6 +118,11 @@ def _described(call, group):
             for process, since in group.suspended.items()
         ],
         "Tags": described_tags(group),
+        "TrafficSources": [
+            {"Identifier": name, "Type": kind}
+            for kind, key in (("elb", "LoadBalancerNames"), ("elbv2", "TargetGroupARNs"))
+            for name in group.config[key]
+        ],
     }
 
 
@@ -126,7 +132,7 @@ def _member(instance):
         "InstanceType": instance.type,
         "AutoScalingGroupName": instance.group.name,
         "AvailabilityZone": instance.zone,
-        "LifecycleState": instance.state,
+        "LifecycleState": "Terminating:Wait" if instance.held else instance.state,
         "HealthStatus": "Healthy",
         "ProtectedFromScaleIn": instance.protected,
         "WeightedCapacity": instance.weight,

@@ -21,10 +21,14 @@ _FILTERS = {
     "availability-zone": lambda instance: instance.zone,
     "instance-id": lambda instance: instance.id,
     "instance-lifecycle": lambda instance: "spot" if instance.spot else "",
-    "instance-state-name": lambda instance: _STATES[instance.state]["Name"],
+    "instance-state-name": lambda instance: _state(instance)["Name"],
     "instance-type": lambda instance: instance.type,
     "private-dns-name": lambda instance: instance.host_name,
 }
+
+
+def _state(instance):
+    return _STATES["InService" if instance.held else instance.state]
 
 
 def _visible(call):
@@ -72,7 +76,7 @@ def _reservation(call, instance):
         "Placement": {"AvailabilityZone": instance.zone, "Tenancy": "default"},
         "PlatformDetails": "Linux/UNIX",
         "PrivateDnsName": "",
-        "State": _STATES[instance.state],
+        "State": _state(instance),
         "StateTransitionReason": "",
         "Tags": tag_list(_tags(call, instance)) or None,
     }
