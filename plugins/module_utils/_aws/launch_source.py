@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._core.errors import ServiceError
 from .client import Aws
 from .fleet import update_group
 from .groups import RawGroup
-from .templates import create_template, reference
+from .templates import TemplateReader, create_template, reference
 
 Raw = dict[str, Any]
 
+DEFAULT_STRATEGY, ADVISED_STRATEGY = "lowest-price", "price-capacity-optimized"
+_DEFAULT_POOL_COUNT = 2
 _SAME_IN_A_TEMPLATE = (
     "ImageId",
     "InstanceType",
@@ -25,6 +27,14 @@ _SAME_IN_A_TEMPLATE = (
     "EbsOptimized",
     "MetadataOptions",
 )
+
+
+class Override(NamedTuple):
+    """An entry in a mixed instances policy's list of types."""
+
+    type: str  # empty where attributes choose the types
+    settings: str = ""  # its weight, template and image, for comparing
+    weighted: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,6 +65,60 @@ class LaunchSource:
         assert self._template, "with_template comes first"
         update_group(aws, group, MixedInstancesPolicy=policy_with(self._described, percent, self._template))
 
+    @property
+    def overrides(self) -> tuple[Override, ...]:
+        def read(each: Raw) -> Override:
+            settings = " ".join(f"{key}={value}" for key, value in sorted(each.items()) if key != "InstanceType")
+            return Override(each.get("InstanceType", ""), settings, "WeightedCapacity" in each)
+
+        return tuple(map(read, _overrides(self._described)))
+
+    @property
+    def strategy(self) -> str:
+        return spot_strategy(self._described)
+
+    @property
+    def has_pool_count(self) -> bool:
+        return bool(
+            distribution_of(self._described).get("SpotInstancePools", _DEFAULT_POOL_COUNT) != _DEFAULT_POOL_COUNT
+        )
+
+    def type_and_image(self, reader: TemplateReader) -> tuple[str, str]:
+        """The type that the template or the launch configuration names, and the image of the group's first type."""
+        template = self._first_template
+        data = reader.data(template) if template else self._configuration or {}
+        return data.get("InstanceType", ""), self._first_override.get("ImageId") or data.get("ImageId", "")
+
+    def identity(self, reader: TemplateReader) -> str:
+        """Changes when `type_and_image` does. A numbered version never changes, and so costs no call."""
+        named = reference(self._first_template) if self._first_template else {"Version": "$"}
+        return str(self.type_and_image(reader) if named["Version"].startswith("$") else named)
+
+    def set_types(self, aws: Aws, group: str, types: Sequence[str], strategy: str) -> None:
+        """A type that is new to the list gets the weight, template and image of the first."""
+        assert self._template, "with_template comes first"
+        percent = distribution_of(self._described).get("OnDemandPercentageAboveBaseCapacity", 100)
+        policy = policy_with(self._described, percent, self._template)
+        old = policy["LaunchTemplate"].get("Overrides", [{}])
+        by_type = {each.get("InstanceType"): each for each in old}
+        policy["LaunchTemplate"]["Overrides"] = [by_type.get(name, old[0] | {"InstanceType": name}) for name in types]
+        policy["InstancesDistribution"]["SpotAllocationStrategy"] = strategy
+        if strategy != DEFAULT_STRATEGY:
+            policy["InstancesDistribution"].pop("SpotInstancePools", None)
+        update_group(aws, group, MixedInstancesPolicy=policy)
+
+    @property
+    def _first_override(self) -> Raw:
+        return next(iter(_overrides(self._described)), {})
+
+    @property
+    def _first_template(self) -> Raw | None:
+        return self._first_override.get("LaunchTemplateSpecification") or self._template
+
+
+def _overrides(group: RawGroup) -> list[Raw]:
+    return list(group.get("MixedInstancesPolicy", {}).get("LaunchTemplate", {}).get("Overrides", ()))
+
 
 def distribution_of(group: RawGroup) -> Raw:
     return dict(group.get("MixedInstancesPolicy", {}).get("InstancesDistribution", {}))
@@ -63,8 +127,8 @@ def distribution_of(group: RawGroup) -> Raw:
 def spot_strategy(group: RawGroup) -> str:
     """The owner's, or else the one that AWS advises: its default, lowest-price, is interrupted the most."""
     if "MixedInstancesPolicy" not in group:
-        return "price-capacity-optimized"
-    return str(distribution_of(group).get("SpotAllocationStrategy", "lowest-price"))
+        return ADVISED_STRATEGY
+    return str(distribution_of(group).get("SpotAllocationStrategy", DEFAULT_STRATEGY))
 
 
 def template_of(group: RawGroup) -> Raw | None:
@@ -75,14 +139,14 @@ def template_of(group: RawGroup) -> Raw | None:
 
 def override_weights(group: RawGroup) -> dict[str, int]:
     """By instance type, in the policy's order."""
-    overrides = group.get("MixedInstancesPolicy", {}).get("LaunchTemplate", {}).get("Overrides", ())
+    overrides = _overrides(group)
     return {
         each["InstanceType"]: int(each.get("WeightedCapacity") or 1) for each in overrides if "InstanceType" in each
     }
 
 
 def has_overrides(group: RawGroup) -> bool:
-    return bool(group.get("MixedInstancesPolicy", {}).get("LaunchTemplate", {}).get("Overrides"))
+    return bool(_overrides(group))
 
 
 def policy_with(group: RawGroup, percent: int, template: Mapping[str, str]) -> Raw:
@@ -90,10 +154,10 @@ def policy_with(group: RawGroup, percent: int, template: Mapping[str, str]) -> R
     policy = group.get("MixedInstancesPolicy", {})
     overrides = [
         {key: reference(value) if key == "LaunchTemplateSpecification" else value for key, value in override.items()}
-        for override in policy.get("LaunchTemplate", {}).get("Overrides", ())
+        for override in _overrides(group)
     ]
     distribution = distribution_of(group) if policy else {"SpotAllocationStrategy": spot_strategy(group)}
-    if spot_strategy(group) != "lowest-price":
+    if spot_strategy(group) != DEFAULT_STRATEGY:
         distribution.pop("SpotInstancePools", None)  # valid with lowest-price alone
     return {
         **policy,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from .._core.errors import ServiceError
@@ -42,13 +43,36 @@ def current_versions(aws: Aws) -> list[dict[str, Any]]:
 
 def current_types(aws: Aws) -> dict[tuple[str, str], str]:
     """The instance type of each template in the region, by template id and `$Latest` or `$Default`."""
-    types = {}
+    return {key: data.get("InstanceType", "") for key, data in _current_data(aws).items()}
+
+
+def _current_data(aws: Aws) -> dict[tuple[str, str], dict[str, Any]]:
+    found = {}
     for version in sorted(current_versions(aws), key=lambda version: version["VersionNumber"]):
-        kind = version["LaunchTemplateData"].get("InstanceType", "")
-        types[version["LaunchTemplateId"], "$Latest"] = kind
+        found[version["LaunchTemplateId"], "$Latest"] = version["LaunchTemplateData"]
         if version["DefaultVersion"]:
-            types[version["LaunchTemplateId"], "$Default"] = kind
-    return types
+            found[version["LaunchTemplateId"], "$Default"] = version["LaunchTemplateData"]
+    return found
+
+
+class TemplateReader:
+    """Remembers what it has read. One listing serves each template's `$Latest` and `$Default`."""
+
+    def __init__(self, aws: Aws) -> None:
+        self._aws = aws
+        self._numbered: dict[str, dict[str, Any]] = {}
+
+    def data(self, specification: Mapping[str, str]) -> dict[str, Any]:
+        named = reference(specification)
+        if named["Version"].startswith("$") and "LaunchTemplateId" in named:
+            return self._current.get((named["LaunchTemplateId"], named["Version"]), {})
+        if str(named) not in self._numbered:
+            self._numbered[str(named)] = template_data(self._aws, named)
+        return self._numbered[str(named)]
+
+    @cached_property
+    def _current(self) -> dict[tuple[str, str], dict[str, Any]]:
+        return _current_data(self._aws)
 
 
 def create_template(aws: Aws, name: str, data: Mapping[str, Any], tags: Mapping[str, str]) -> None:

@@ -46,6 +46,7 @@ tests/installation/test_reference.py::test_the_examples_for_spot:
   - docs/reference/spot_table_filter.md
   - docs/reference/spot_price_info_module.md
   - docs/reference/spot_types_info_module.md
+  - docs/instance-types.md
   - docs/reference/spot_queue_module.md
   - docs/reference/spot_switch_module.md
   - docs/reference/spot_watch_module.md

@@ -24,9 +24,21 @@ def test_the_latest_price_counts_and_of_a_tie_the_dearer():
     assert latest_prices(rows) == {"a": 0.04}
 
 
-@pytest.mark.parametrize(("strategy", "percent"), [("price-capacity-optimized", 50), ("capacity-optimized", 110)])
-def test_the_dearest_zone_decides_by_the_pool_that_the_strategy_may_pick(strategy, percent):
-    assert quote(["small", "big"], ["a", "b"], strategy, PRICES).percent == percent
+@pytest.mark.parametrize("strategy", ["price-capacity-optimized", "capacity-optimized"])
+def test_the_dearest_zone_decides_and_one_dear_pool_does_not(strategy):
+    found = quote(["small", "big"], ["a", "b"], strategy, PRICES)
+    assert (found.percent, found.dear_pools) == (50, {("big", "a")})
+
+
+@pytest.mark.parametrize(("strategy", "percent"), [("price-capacity-optimized", 30), ("capacity-optimized", 90)])
+def test_where_most_pools_are_dear_the_strategy_matters(strategy, percent):
+    prices = Prices(dict.fromkeys("xyz", 1), {("x", "a"): 0.3, ("y", "a"): 0.9, ("z", "a"): 0.95})
+    assert quote(["x", "y", "z"], ["a"], strategy, prices).percent == percent
+
+
+def test_a_stand_in_is_compared_with_the_original_on_demand():
+    prices = Prices({"x": 1}, {("x", "a"): 0.95, ("y", "a"): 0.9}, {"y": "no on-demand price is needed"})
+    assert quote(["x", "y"], ["a"], "lowest-price", prices, {"y": "x"}).percent == 90
 
 
 def test_a_zone_with_no_price_leaves_the_price_unknown():

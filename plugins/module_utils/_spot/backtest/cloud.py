@@ -138,8 +138,8 @@ class Cloud:
                 self._change(node.name, node=replace(self.instances[node.name].node or node, pinned=on))
             case steps.Suspend() | steps.LeaveBalancers() | steps.NoteFailedDrain() | steps.Evict() | steps.GiveUp():
                 pass  # the model's nodes have no pods, and it ends no instance by itself
-            case steps.ForgetNotice() | steps.MarkLeaving():
-                pass  # each notice comes true, and there is no scheduler
+            case steps.ForgetNotice() | steps.MarkLeaving() | steps.SetInstanceTypes():
+                pass  # each notice comes true, and there is no scheduler and one type
             case _:
                 assert_never(step)
 
@@ -154,7 +154,7 @@ class Cloud:
             self._interrupted(self._change(instance.id, noticed_at=self.now), self.now)
 
     def _interrupted(self, instance: Instance, time: float, reclaimed_id: str = "") -> None:
-        self._interruptions[instance.id] = Interruption(time, time - instance.launched, reclaimed_id)
+        self._interruptions[instance.id] = Interruption(time, time - instance.launched, reclaimed_id, TYPE)
 
     def _change(self, instance_id: str, **changes: object) -> Instance:
         self.instances[instance_id] = replace(self.instances[instance_id], **changes)  # type: ignore[arg-type]

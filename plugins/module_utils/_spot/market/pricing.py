@@ -9,7 +9,7 @@ from ..model.group import Pool
 from ..model.reasons import Code, Reason
 from ..model.situation import Quote
 
-# These look at the price. The other strategies may pick any of a zone's pools.
+# These look at the price. The other strategies may pick any of a zone's pools, so the median counts for them.
 _PRICE_AWARE = ("lowest-price", "price-capacity-optimized")
 
 
@@ -34,32 +34,41 @@ def latest_prices(history: Iterable[tuple[Pool, float, float]]) -> dict[Pool, fl
     return {pool: price for pool, price in latest.items() if price > 0}
 
 
-def quote(types: Sequence[str], zones: Sequence[str], strategy: str, prices: Prices) -> Quote:
-    """AWS spreads a group over its zones whatever they cost, so the dearest zone decides."""
-    for kind in types:
+def quote(
+    types: Sequence[str],
+    zones: Sequence[str],
+    strategy: str,
+    prices: Prices,
+    originals: Mapping[str, str] | None = None,
+) -> Quote:
+    """AWS spreads a group over its zones whatever they cost, so the dearest zone decides.
+
+    `originals` has, for a type that stands in for another, the one that would run on on-demand in its place.
+    """
+    compared_with = {kind: (originals or {}).get(kind, kind) for kind in types}
+    for kind in compared_with.values():
         if kind in prices.doubts:
             return Quote(doubt=prices.doubts[kind])
     if not types or not zones:
         return _unknown("No instance type is named by the group or its template, and no instance runs.")
 
     percents: Mapping[Pool, float] = {
-        (kind, zone): round(100 * prices.spot[kind, zone] / prices.on_demand[kind], 6)
+        (kind, zone): round(100 * prices.spot[kind, zone] / prices.on_demand[compared_with[kind]], 6)
         for kind in types
         for zone in zones
         if (kind, zone) in prices.spot
     }
-    pick = min if strategy in _PRICE_AWARE else max
     deciding = []
     for zone in zones:
-        offered = [pool for pool in percents if pool[1] == zone]
+        offered = sorted((pool for pool in percents if pool[1] == zone), key=percents.__getitem__)
         if not offered:
             return _unknown(
                 f"AWS has no spot price for {' or '.join(types)} in {zone}. Add a type that is offered there."
             )
-        deciding.append(pick(offered, key=percents.__getitem__))
+        deciding.append(offered[0 if strategy in _PRICE_AWARE else (len(offered) - 1) // 2])
     pool = max(deciding, key=percents.__getitem__)
     dear = frozenset(each for each, percent in percents.items() if percent >= 100)
-    return Quote(percents[pool], None, prices.spot[pool], prices.on_demand[pool[0]], dear)
+    return Quote(percents[pool], None, prices.spot[pool], prices.on_demand[compared_with[pool[0]]], dear)
 
 
 def _unknown(cause: str) -> Quote:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
-from ..model.group import ON_DEMAND, Group, Interruption, Launch, ids_of, units
+from ..model.group import ON_DEMAND, SPOT, Group, Interruption, Launch, ids_of, units
 from ..model.reasons import Code, Reason
 from ..model.state import MarketHistory, State
 
@@ -32,6 +34,7 @@ SHORT_LIFE = 10 * MINUTE
 INTERRUPTION_MEMORY = 60 * MINUTE  # as long as EC2 lists an instance that has ended
 FIRST_CHURN_HOLD = 10 * MINUTE
 MOST_CHURN = 6
+MOST_LOSSES_OF_A_TYPE = 3
 # Capacity that has just come back is the likeliest to go again, so a trial is small and is given time to fail.
 TRIAL_NODES = 2
 TRIAL_WAIT = 4 * MINUTE
@@ -109,12 +112,24 @@ def autoscaler_may_back_off(group: Group, now: float) -> bool:
 
 def _interrupted(group: Group, now: float, known_until: float) -> Reason | None:
     """One early interruption is bad luck, however many nodes it takes. A second, later one is a pattern."""
-    early = [each.time for each in _recent_interruptions(group, now) if each.lifetime < SHORT_LIFE]
+    losses = [each for each in _recent_interruptions(group, now) if each.lifetime < SHORT_LIFE]
+    early = [each.time for each in losses]
     if not early or max(early) < max(known_until, now - SHORTAGE_MEMORY) or max(early) - min(early) < MINUTE:
+        return None
+    if _is_one_types_trouble(group, losses):
         return None
     return Reason(
         Code.SPOT_INTERRUPTED, f"AWS keeps taking spot nodes within {SHORT_LIFE // MINUTE} minutes of launch."
     )
+
+
+def _is_one_types_trouble(group: Group, losses: Sequence[Interruption]) -> bool:
+    """Spot nodes of other types run on, so AWS gets a few more launches in which to turn to those."""
+    types = {each.type for each in losses}
+    others = (each for each in group.instances if each.market == SPOT and each.type not in types)
+    times = sorted(each.time for each in losses)
+    waves = 1 + sum(later - earlier >= MINUTE for earlier, later in pairwise(times))
+    return len(types) == 1 and waves <= MOST_LOSSES_OF_A_TYPE and any(each.noticed_at is None for each in others)
 
 
 def _recent_interruptions(group: Group, now: float) -> list[Interruption]:

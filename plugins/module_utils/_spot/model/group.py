@@ -101,6 +101,7 @@ class Interruption:
     time: float
     lifetime: float
     reclaimed_id: str = ""  # the instance, once AWS itself has ended it
+    type: str = ""
 
 
 @dataclass(frozen=True)

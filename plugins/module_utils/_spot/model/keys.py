@@ -8,12 +8,14 @@ THRESHOLD = "nodetide/threshold"
 MAX_SIMULTANEOUS = "nodetide/max-simultaneous"
 REPLACE = "nodetide/replace"
 SOURCE = "nodetide/source"  # on the spot group of a pair
+INSTANCE_TYPES = "nodetide/instance-types"
 MINION_MARKET = "k8s-minion-manager"
 MINION_MAX_SIMULTANEOUS = "k8s-minion-manager/num-simultaneous-terminations"
 MINION_NOT_TERMINATE = "k8s-minion-manager/not-terminate"
 
-# Our tag on a group
+# Our tags on a group
 STATE = "nodetide/state"
+ADDED_TYPES = "nodetide/added-types"
 
 # Our tags on an instance
 PROTECTED = "nodetide/protected"

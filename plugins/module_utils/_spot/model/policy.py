@@ -38,6 +38,7 @@ class Policy:
     drain_timeout: float = 300
     ready_timeout: float = 600
     allow_unknown_fit: bool = False
+    instance_types: tuple[str, ...] = ()  # more types for spot, or the word auto
 
 
 def parse_limit(value: object, what: str) -> Limit:

@@ -11,6 +11,7 @@ from .group import Group, Pool
 from .node import Node, Pod
 from .policy import Policy
 from .reasons import Reason
+from .steps import SetInstanceTypes
 from .workloads import Disruptions, Wait
 
 
@@ -39,6 +40,7 @@ class Run:
     disruptions: Disruptions = field(default_factory=Disruptions)
     zones_without_capacity: Mapping[str, str] = field(default_factory=dict)  # with what LaunchInstances said
     may_launch_in_zone: bool = True  # until AWS refuses that call
+    may_set_types: bool = True  # until AWS refuses the list
     check_mode: bool = False  # nothing is applied, so the plan names every node that would stay
     reverted: bool = False  # another tool keeps putting the group's market back
     lost_owner_percent: int = 0  # the owner's on-demand percentage, where no state tag is left to tell it
@@ -59,3 +61,4 @@ class Situation:
     blocked_by: Callable[[], Reason | None] = lambda: None  # an instance refresh, or a template that asks for spot
     cluster: ClusterView | None = None
     demand: Callable[[], Demand] = Demand
+    type_change: Callable[[], SetInstanceTypes | None] = lambda: None  # what the tag for more types asks for next

@@ -46,6 +46,21 @@ class SetOnDemandPercent:
 
 
 @dataclass(frozen=True)
+class SetInstanceTypes:
+    """Writes our record of the added types, and then the list. With no types, the launch template's counts."""
+
+    record: str | None
+    types: tuple[str, ...]
+    strategy: str  # of spot allocation
+    changes_list: bool = False
+
+    def __str__(self) -> str:
+        if not self.changes_list:
+            return "record the added instance types" if self.record else "remove the record of added instance types"
+        return f"set the instance types to {', '.join(self.types) or 'that of the launch template'}"
+
+
+@dataclass(frozen=True)
 class Resize:
     """Moves desired capacity by `change` from what it is now, and sets the maximum in the same call."""
 
@@ -176,4 +191,4 @@ _OnGroup = (
     SaveState | Protect | Suspend | SetOnDemandPercent | Resize | LaunchInZone | ScaleUp | ForgetNotice | Terminate
 )
 _OnNode = Cordon | LeaveBalancers | NoteFailedDrain | Pin | MarkLeaving | Evict
-Step = _OnGroup | _OnNode | GiveUp
+Step = _OnGroup | _OnNode | SetInstanceTypes | GiveUp

@@ -64,7 +64,7 @@ def read_group(
         protects_all=raw.get("NewInstancesProtectedFromScaleIn", False),
         launches=tuple(launches),
         interruptions=tuple(
-            Interruption(time, time - each.launched, each.id if each.reclaimed else "")
+            Interruption(time, time - each.launched, each.id if each.reclaimed else "", each.type)
             for each, time in interrupted
             if time
         ),

@@ -24,6 +24,8 @@ class Description:
     protected: frozenset[str]
     state_tag: str | None
     launch_source: LaunchSource
+    added_types: str | None = None  # our record of them
+    other_tags: int = 0  # how many count towards AWS's limit, apart from the state
 
 
 def read_description(raw: RawGroup, launch_source: LaunchSource) -> Description:
@@ -37,6 +39,8 @@ def read_description(raw: RawGroup, launch_source: LaunchSource) -> Description:
         protected=frozenset(name for name, each in members.items() if each.get("ProtectedFromScaleIn")),
         state_tag=tags_of(raw).get(keys.STATE),
         launch_source=launch_source,
+        added_types=tags_of(raw).get(keys.ADDED_TYPES),
+        other_tags=sum(not key.startswith("aws:") and key != keys.STATE for key in tags_of(raw)),
     )
 
 

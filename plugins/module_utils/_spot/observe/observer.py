@@ -15,7 +15,7 @@ from ..._aws.launch_source import Raw
 from ..._core.clock import Clock
 from ..._core.errors import InputError
 from ..market import pricing, shortage
-from ..model import keys, state_tag
+from ..model import added_types, keys, state_tag
 from ..model.cluster_view import LaunchSpec, Offer
 from ..model.group import SPOT, Ec2Instance, Group, Launch
 from ..model.policy import Policy
@@ -84,6 +84,7 @@ class Observer:
         self._templates: dict[str, Raw] = {}
         self.prices = pricing.Prices()
         self._priced: set[str] = set()
+        self._spot_priced: set[str] = set()
         self._priced_at = 0.0
         self.listing = Listing(0, ())
         self._notices: list[Notice] = []
@@ -101,7 +102,8 @@ class Observer:
         with ThreadPoolExecutor(2) as pool:
             listing = pool.submit(self._history.tagged_instances, list(raws))
             history = pool.submit(self._history.activities, list(types), now - _ACTIVITY_WINDOW, now)
-            self._fetch_prices(running.union(*types.values()))
+            owners = (set(kinds) - self._originals(name, kinds).keys() for name, kinds in types.items())
+            self._fetch_prices(running.union(*owners), spot_only=set().union(*types.values()))
         listed, activities = listing.result(), history.result()
         self._history.add_untagged(listed, raws, activities)
         for instances in listed.values():
@@ -174,7 +176,8 @@ class Observer:
         quote = Quote()
         if types is not None:
             strategy = launch_source.spot_strategy(raw)
-            quote = pricing.quote(types, raw["AvailabilityZones"], strategy, self.prices)
+            originals = self._originals(raw["AutoScalingGroupName"], types)
+            quote = pricing.quote(types, raw["AvailabilityZones"], strategy, self.prices, originals)
         configuration = self._configurations.get(raw.get("LaunchConfigurationName", ""))
         has_bid = bool(configuration and configuration.get("SpotPrice"))
         group = read_group(raw, stored, machines, launches, has_bid=has_bid, now=self._clock.time())
@@ -201,11 +204,15 @@ class Observer:
         for each in templates.launch_configurations(self._aws, sorted(names - self._configurations.keys())):
             self._configurations[each["LaunchConfigurationName"]] = each
 
-    def _fetch_prices(self, types: set[str]) -> None:
+    def _originals(self, group: str, types: Sequence[str]) -> dict[str, str]:
+        return added_types.originals(self.tags_of(group).get(keys.ADDED_TYPES), types)
+
+    def _fetch_prices(self, types: set[str], spot_only: set[str]) -> None:
         keeps = _DOUBTS_KEEP if self.prices.doubts else _PRICES_KEEP
-        if not types <= self._priced or self._clock.monotonic() - self._priced_at > keeps:
-            self.prices = fetch_prices(self._aws, types, self._settings.given_prices)
-            self._priced, self._priced_at = types, self._clock.monotonic()
+        known = types <= self._priced and spot_only <= self._spot_priced
+        if not known or self._clock.monotonic() - self._priced_at > keeps:
+            self.prices = fetch_prices(self._aws, types, self._settings.given_prices, spot_only)
+            self._priced, self._spot_priced, self._priced_at = types, spot_only, self._clock.monotonic()
             self._templates.clear()
 
     def _types(self, raw: RawGroup) -> list[str]:

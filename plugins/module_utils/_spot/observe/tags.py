@@ -11,6 +11,8 @@ from typing import Any
 from ..._core import values
 from ..._core.errors import InputError
 from ..model.keys import (
+    ADDED_TYPES,
+    INSTANCE_TYPES,
     MARKET,
     MAX_SIMULTANEOUS,
     MINION_MARKET,
@@ -21,6 +23,7 @@ from ..model.keys import (
     THRESHOLD,
 )
 from ..model.policy import MarketChoice, Policy, parse_limit
+from ..model.type_names import parse_types
 
 _WISHES: dict[str, dict[str, MarketChoice]] = {
     MARKET: {"auto": "auto", "on-demand": "on-demand"},
@@ -33,6 +36,7 @@ _SETTINGS: dict[str, tuple[str, Callable[[object, str], Any]]] = {
     MAX_SIMULTANEOUS: ("max_simultaneous", parse_limit),
     REPLACE: ("replace", values.boolean),
     THRESHOLD: ("threshold", values.percent),
+    INSTANCE_TYPES: ("instance_types", parse_types),
 }
 _KEYS = (*_WISHES, *_SETTINGS)
 
@@ -90,7 +94,7 @@ def _wish(found: Mapping[str, str], warnings: list[str]) -> MarketChoice | None:
 @cache
 def _misspelt_key(typed: str) -> tuple[str, ...]:
     key = values.word(typed)
-    if key == STATE:
+    if key in (STATE, ADDED_TYPES):
         return ()
     return tuple(
         f"The tag {typed!r} is ignored. Did you mean {likely}?"

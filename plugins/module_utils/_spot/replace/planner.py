@@ -19,6 +19,7 @@ from .feasibility import feasible
 from .replacement import GIVING_BACK, Replacement
 from .settling import settle
 from .status import summed_up
+from .type_change import with_type_change
 
 
 def plan(situation: Situation) -> Plan:
@@ -31,7 +32,7 @@ def plan(situation: Situation) -> Plan:
     demand = situation.demand() if pods_may_wait else Demand()
 
     probe = Replacement(replace(situation, fallback_only=None), capacity, wanted, Draft(None, decided))
-    result = _plan_steps(probe, demand, reconciled)
+    result = with_type_change(situation, wanted, demand, _plan_steps(probe, demand, reconciled))
     if situation.fallback_only:
         result = plan_fallback_only(situation, situation.fallback_only, capacity, wanted, demand, decided, result)
     # Nodes may carry our marks between batches, or after the state tag was deleted.

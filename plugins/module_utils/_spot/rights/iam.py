@@ -92,7 +92,11 @@ def runner_policy(cluster: str, partition: str, node_roles: Sequence[str]) -> di
             {"StringLike": {"iam:PassedToService": "ec2.amazonaws.com*"}},
         ),
         _allow("ReadNotices", ["sqs:DeleteMessage", "sqs:GetQueueUrl", "sqs:ReceiveMessage"], queue),
-        _allow("OptionalReadInstanceTypes", ["ec2:DescribeInstanceTypes"], "*"),
+        _allow(
+            "OptionalReadInstanceTypes",
+            ["ec2:DescribeImages", "ec2:DescribeInstanceTypeOfferings", "ec2:DescribeInstanceTypes"],
+            "*",
+        ),
         *(
             _allow(f"OptionalLaunchInZone{way}", ["autoscaling:LaunchInstances"], "*", each)
             for way, each in memberships.items()

@@ -14,6 +14,7 @@ from typing import assert_never
 from ..._aws import fleet
 from ..._aws.client import Aws
 from ..._aws.groups import delete_group_tags, set_group_tags
+from ..._aws.launch_source import LaunchSource
 from ..._core.clock import Clock
 from ..._core.errors import ServiceError
 from ..._core.times import stamp
@@ -38,6 +39,10 @@ class NoCapacityInZoneError(OvertakenError):
 
 class NoZonalLaunchError(OvertakenError):
     """The runner or the group cannot use LaunchInstances."""
+
+
+class TypesRefusedError(OvertakenError):
+    """AWS does not take the group's new list of instance types."""
 
 
 class Applier:
@@ -70,7 +75,9 @@ class Applier:
             case steps.Suspend(process, on):
                 fleet.set_suspended(self._aws, self._name, process, on=on)
             case steps.SetOnDemandPercent(percent):
-                self._set_percent(percent)
+                self._unchanged_source().set_on_demand_percent(self._aws, self._name, percent)
+            case steps.SetInstanceTypes():
+                self._set_types(step)
             case steps.Resize(change, maximum):
                 self._resize(change, maximum)
             case steps.LaunchInZone():
@@ -166,12 +173,25 @@ class Applier:
                 raise
         fleet.untag_instances(self._aws, ids, keys.PROTECTED)
 
-    def _set_percent(self, percent: int) -> None:
+    def _unchanged_source(self) -> LaunchSource:
         source = self._seen.launch_source.with_template(self._aws, COPY_PREFIX, keys.COPIED_FROM)
         fresh = self._if_same_size()
         if not fresh.members <= self._seen.members or fresh.launch_source != source:
             raise OvertakenError
-        source.set_on_demand_percent(self._aws, self._name, percent)
+        return source
+
+    def _set_types(self, step: steps.SetInstanceTypes) -> None:
+        try:
+            if step.record is None:
+                delete_group_tags(self._aws, [(self._name, keys.ADDED_TYPES)])
+            elif step.record != self._seen.added_types:
+                set_group_tags(self._aws, [(self._name, keys.ADDED_TYPES, step.record)])
+            if step.changes_list:
+                self._unchanged_source().set_types(self._aws, self._name, step.types, step.strategy)
+        except ServiceError as error:
+            if error.transient or error.status == 401:
+                raise
+            raise TypesRefusedError(str(error)) from error
 
     def _resize(self, change: int, maximum: int) -> None:
         fresh = self._if_same_size()

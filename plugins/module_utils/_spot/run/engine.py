@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 from ..._aws.client import Aws
 from ..._core.clock import Clock
@@ -18,6 +19,7 @@ from ..observe.identity import WrongClusterError, is_ours
 from ..observe.last_look import members_of
 from ..observe.notices import Notice
 from ..observe.observer import Observation, Observer
+from ..pools.tagged import TaggedTypes
 from ..settings import Settings
 from . import disruptions, handover, situations
 from .apply import Applier, record_notices
@@ -40,6 +42,7 @@ class Engine:
         self, aws: Aws, settings: Settings, clock: Clock, say: Callable[[str], None], *, is_watch: bool = False
     ) -> None:
         self.observer = Observer(aws, settings, clock, self._warn)
+        self._types = TaggedTypes(aws, settings.given_prices, clock, self._warn)
         self.warnings: dict[str, None] = {}
         self.refusal = ""  # the Kubernetes cluster that was reached is another one
         self.groups: dict[str, GroupRun] = {}
@@ -223,7 +226,8 @@ class Engine:
         for observation, situation in zip(observations, found, strict=True):
             name = observation.name
             run = replace(self._run, others_busy=len(busy) > (name in busy), disruptions=so_far)
-            situation = replace(situation, run=run)
+            type_change = partial(self._types.change_for, observation, observations)
+            situation = replace(situation, run=run, type_change=type_change)
             if name in self.groups:
                 self.groups[name].replan(observation, situation, self._asked_at)
             groups[name] = self.groups.get(name) or GroupRun(observation, situation, self.clock, self._say)

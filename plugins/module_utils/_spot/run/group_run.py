@@ -20,7 +20,7 @@ from ..model.workloads import Wait
 from ..observe.observer import Observation
 from ..replace import waiting_pods
 from ..replace.planner import plan
-from .apply import Applier, NoCapacityInZoneError, NoZonalLaunchError, OvertakenError
+from .apply import Applier, NoCapacityInZoneError, NoZonalLaunchError, OvertakenError, TypesRefusedError
 from .recent_writes import RecentWrites
 
 # A group that nothing has happened to is planned again only this often, since that may list its nodes' pods.
@@ -49,6 +49,7 @@ class GroupRun:
         self._waits: dict[str, Wait] = {}
         self._zones_without_capacity: dict[str, tuple[str, float]] = {}
         self._may_launch_in_zone = True
+        self._types_refused_at = -float("inf")
         self.steering: Steering | None = None
         self.saved: State | None = None  # what we have stored since we took the Lease
         self.warnings: dict[str, None] = dict.fromkeys(observation.warnings)
@@ -95,6 +96,7 @@ class GroupRun:
                 if situation.now - at < GIVEN_UP_FOR
             },
             may_launch_in_zone=self._may_launch_in_zone,
+            may_set_types=situation.now - self._types_refused_at > GIVEN_UP_FOR,
         )
         if self.steering:
             run = self._with_steering(run, self.steering, situation)
@@ -174,6 +176,9 @@ class GroupRun:
         if isinstance(error, NoCapacityInZoneError):
             zone, cause = error.args
             self._zones_without_capacity[zone] = (cause, self._clock.time())
+        elif isinstance(error, TypesRefusedError):
+            self._types_refused_at = self._clock.time()
+            self.warnings[f"Its instance types stay as they are. {error}"] = None
         elif isinstance(error, NoZonalLaunchError):
             self._may_launch_in_zone = False
             self.warnings[f"A successor's zone is left to AWS, which can take a few more launches. {error}"] = None

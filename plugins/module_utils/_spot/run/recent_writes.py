@@ -46,6 +46,9 @@ def shows(observation: Observation, step: steps.Step) -> bool:
             return (process in group.suspended) == on
         case steps.SetOnDemandPercent(percent):
             return group.has_policy and group.percent == percent
+        case steps.SetInstanceTypes(record, types):
+            seen = observation.description
+            return (seen.added_types, tuple(each.type for each in seen.launch_source.overrides)) == (record, types)
         case steps.Resize(_, maximum):
             return group.maximum == maximum
         case steps.ScaleUp(desired=desired) | steps.LaunchInZone(desired=desired):
