@@ -11,6 +11,7 @@ author: nodetide.autoscale maintainers (!UNKNOWN)
 description:
   - Lists the running instances of the groups that are tagged as a cluster's.
   - Puts them in the groups C(cluster_NAME), C(asg_NAME), C(zone_NAME), and C(market_spot) or C(market_on_demand).
+    Those of a source and its spot group are also in C(pair_NAME).
   - Each host has C(ansible_host), which is its private address, and variables whose names start with C(asg_).
     What comes from AWS, such as a tag's value, is never read as a template.
   - The file's name must end in C(asg.yml) or C(asg.yaml).
@@ -114,14 +115,14 @@ def _cached_hosts(plugin: Any, path: str, cluster: str, *, may_read: bool) -> li
     params = validator(aws_options()).validate(set_options).validated_parameters  # reads the environment
     aws = Aws(params)
     if not plugin.get_option("cache"):
-        return list_hosts(aws, cluster)
+        return list_hosts(aws, cluster, plugin.display.warning)
 
     # With another environment, the same file can mean another account or region.
     scope = [cluster, aws.region, *(params[name] for name in ("profile", "access_key", "endpoint_url"))]
     key = f"{plugin.get_cache_key(path)}_{hashlib.sha256(repr(scope).encode()).hexdigest()[:16]}"
     hosts: list[Host] | None = plugin.cache.get(key) if may_read else None
     if hosts is None:
-        hosts = plugin.cache[key] = list_hosts(aws, cluster)
+        hosts = plugin.cache[key] = list_hosts(aws, cluster, plugin.display.warning)
     return hosts
 
 

@@ -5,10 +5,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from ..module_utils._aws import fleet
+from ..module_utils._aws import fleet, node_groups
 from ..module_utils._aws.client import Aws
 from ..module_utils._aws.groups import RawGroup, cluster_groups, clusters_of, describe_groups, tags_of
 from ..module_utils._core import values
@@ -16,26 +17,40 @@ from ..module_utils._core.errors import InputError
 from ..module_utils._core.sdk import import_sdk
 from ..module_utils._core.times import stamp
 from ..module_utils._spot.observe.instances import read_ec2_instance
+from ..module_utils._spot.observe.managed import ManagedGroups
+from ..module_utils._spot.observe.pairs import Side, pair_up
 
 Host = dict[str, Any]
 
 
-def list_hosts(aws: Aws, cluster: str) -> list[Host]:
+def list_hosts(aws: Aws, cluster: str, warn: Callable[[str], None]) -> list[Host]:
     """With no cluster named, those of all clusters."""
     found = cluster_groups(aws, cluster) if cluster else [g for g in describe_groups(aws) if clusters_of(tags_of(g))]
     members = {member["InstanceId"]: (group, member) for group in found for member in group["Instances"]}
+    pairs = _pair_names(ManagedGroups(aws, time, warn).sides(found))
     hosts = [
-        _host(aws.region, instance, *members[instance["InstanceId"]])
+        _host(aws.region, instance, *members[instance["InstanceId"]], pairs)
         for instance in fleet.instances_of(aws, [group["AutoScalingGroupName"] for group in found])
         if instance["State"]["Name"] == "running" and instance["InstanceId"] in members
     ]
     return sorted(hosts, key=lambda host: (host["asg_name"], host["asg_instance_id"]))
 
 
-def _host(region: str, instance: Mapping[str, Any], group: RawGroup, member: Mapping[str, Any]) -> Host:
+def _pair_names(sides: Sequence[Side]) -> dict[str, str]:
+    """By Auto Scaling group. Each cluster may have a source of the same name."""
+    clusters = sorted({name for side in sides for name in clusters_of(tags_of(side.raw))})
+    pairings = (pair_up([side for side in sides if name in clusters_of(tags_of(side.raw))]) for name in clusters)
+    return {side.group: pair.name for each in pairings for pair in each.pairs for side in (pair.source, pair.spot)}
+
+
+def _host(
+    region: str, instance: Mapping[str, Any], group: RawGroup, member: Mapping[str, Any], pairs: Mapping[str, str]
+) -> Host:
     machine, group_tags = read_ec2_instance(instance), tags_of(group)
     return {
         "asg_name": group["AutoScalingGroupName"],
+        "asg_node_group": node_groups.name_of(group) or None,
+        "asg_pair": pairs.get(group["AutoScalingGroupName"]),
         "asg_clusters": sorted(clusters_of(group_tags)),
         "asg_market": machine.market,
         "asg_region": region,
@@ -59,6 +74,7 @@ def groups_of(host: Host) -> dict[str, str]:
     """The names of its inventory groups, each with the name in AWS that it was made from."""
     named = [("cluster", name) for name in host["asg_clusters"]]
     named += [("asg", host["asg_name"]), ("market", host["asg_market"]), ("zone", host["asg_zone"])]
+    named += [("pair", host["asg_pair"])] if host.get("asg_pair") else []
     return {re.sub(r"\W", "_", f"{kind}_{name}", flags=re.ASCII): name for kind, name in named}
 
 

@@ -74,7 +74,10 @@ class Autoscaler:
         waiting = self.world.scheduler.waiting_for(group)
         if not waiting or self.backing_off(group):
             return None
-        upcoming = max(0, record.size - group.ready)
+        preferred = self.records[spot := group.family.sides[-1]]
+        if group is not spot and not self.backing_off(spot) and preferred.size < preferred.maximum:
+            return None  # the priority expander
+        upcoming = sum(max(0, self.records[side].size - side.ready) for side in group.family.sides)
         more = min(nodes_needed(waiting, group.types[0].allocatable) - upcoming, record.maximum - record.size)
         if more <= 0:
             return None

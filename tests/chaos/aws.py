@@ -28,6 +28,8 @@ class Cloud:
             self._revision = world.revision
             for group in world.groups.values():
                 group.note_doubt("another's change wiped out a receipt", _receipt_is_wiped(world, group))
+                if group.pair:
+                    group.pair.note_doubts()
             groups = {name: aws_replies.described_group(group) for name, group in world.groups.items()}
             listed = [each for each in world.instances.values() if _is_listed(each, world.now)]
             self._views.append((world.now, groups, [aws_replies.described_instance(each) for each in listed]))
@@ -43,6 +45,7 @@ class Cloud:
                 for name in names or ():
                     # A stated limit: a last look that hides another's change is no guard.
                     moment = max(moment, world.groups[name].foreign_at)
+                    moment = max(moment, world.groups[name].launched_at if world.groups[name].pair else 0)
                     world.groups[name].last_look, world.groups[name].looked_at_by = world.now, process
                 process.listed_groups_at = process.listed_groups_at if names else world.now
                 process.read_at.update(dict.fromkeys(names or world.groups, moment))
@@ -62,6 +65,8 @@ class Cloud:
                 return {"InstanceTypes": [aws_replies.described_type(TYPES[name]) for name in names]}
             case "DescribeInstanceRefreshes":
                 return {"InstanceRefreshes": []}
+            case "GetResources" | "DescribeNodegroup" | "DescribeTargetHealth":
+                return self._read_of_pairs(action, request)
             case "DescribeLaunchConfigurations":
                 return {
                     "LaunchConfigurations": [CONFIGURATION | {"InstanceType": LARGE.name, "CreatedTime": date(START)}]
@@ -87,6 +92,17 @@ class Cloud:
                 return {"PriceList": [dumps({"terms": {"OnDemand": terms}})]}
         raise NotImplementedError(action)
 
+    def _read_of_pairs(self, action, request):
+        world = self.world
+        managed = {group.node_group: group for group in world.groups.values() if group.node_group}
+        if action == "GetResources":
+            return {"ResourceTagMappingList": list(map(aws_replies.tagged_node_group, managed.values()))}
+        if action == "DescribeNodegroup":
+            return {"nodegroup": aws_replies.described_node_group(managed[request["nodegroupName"]])}
+        attached = (group for group in world.groups.values() if request["TargetGroupArn"] in group.target_groups)
+        targets = (each for group in attached for each in group.live)
+        return {"TargetHealthDescriptions": [aws_replies.target(each, world) for each in targets]}
+
     def write(self, service, action, request):
         world, process = self.world, self.world.clock.process
         world.require(not process.check_mode, f"rule 7: {action} in check mode")
@@ -108,6 +124,13 @@ class Cloud:
     def _write(self, service, action, request):
         world = self.world
         group = world.groups.get(request.get("AutoScalingGroupName"))
+        tagged = [tag["ResourceId"] for tag in request["Tags"]] if service != "ec2" and "Tags" in request else []
+        if any(each and each.pair for each in (group, *map(world.groups.get, tagged))):
+            is_size = action == "UpdateAutoScalingGroup" and request.keys() == {
+                "AutoScalingGroupName",
+                "DesiredCapacity",
+            }
+            world.require(is_size, f"{action} changes a pair's group in more than its desired capacity")
         match service, action:
             case "ec2", "CreateTags" | "DeleteTags":
                 for name in request["Resources"]:
@@ -174,6 +197,9 @@ class Cloud:
         desired, maximum = request.get("DesiredCapacity", group.desired), request.get("MaxSize", group.maximum)
         if maximum < group.minimum or ("DesiredCapacity" in request and not group.minimum <= desired <= maximum):
             raise RefusedError("Desired capacity must be between the minimum and the maximum")
+        if group.pair:
+            group.pair.resize(group, request)
+            return
         world.require(world.lease_holder is process, f"the Lease: {process} resized {group.name} without it")
         more, surge = min(desired, maximum) - group.desired, maximum != group.maximum
         if more > 0 and not surge:
@@ -219,12 +245,17 @@ class Cloud:
         world.end(victim, "in response to a user request")
         group.desired -= victim.weight * decrement
         group.left_by_product = (group.desired, group.wanted)
+        if group.pair:
+            group.pair.left_by_product(group)
         world.require(group.desired >= group.wanted, "rule 4: a termination took capacity that is the autoscaler's")
         if victim.reclaim_at:
             group.floor = min(group.floor, group.ready)
             return
         world.require(not victim.owners_marks, f"rule 3: {victim.id} was terminated against the owner's mark")
         world.require(not was_ready or group.ready >= group.floor, f"rule 2: {group.ready} Ready of {group.floor}")
+        if group.target_groups and aws_replies.is_healthy(victim, world):
+            healthy = sum(aws_replies.is_healthy(each, world) for each in group.family.live)
+            world.require(healthy >= group.family.floor, f"{victim.id} went before its successor was a healthy target")
         moved = [each.id for each in group.crowded() if each.pods and each not in crowded]
         world.require(not moved, f"rule 1: AZRebalance may now remove {moved} undrained")
 

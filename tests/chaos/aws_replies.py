@@ -4,6 +4,8 @@ import functools
 import json
 from datetime import UTC, datetime
 
+from tests.chaos.clock import START
+
 TEMPLATE = {"LaunchTemplateId": "lt-1", "Version": "1"}
 CONFIGURATION = {"LaunchConfigurationName": "old"}
 
@@ -32,7 +34,9 @@ def described_group(group):
         "MaxSize": group.maximum,
         "AvailabilityZones": group.zones,
         "SuspendedProcesses": [{"ProcessName": name} for name in sorted(group.suspended)],
-        "Tags": _tags(group.tags),
+        "Tags": _tags(dict(group.tags.items() - group.node_group_tags.items()) if group.node_group else group.tags),
+        "TargetGroupARNs": list(group.target_groups),
+        "CapacityRebalance": group.rebalances,
         "Instances": [_member(each) for each in group.instances],
         **(plain if group.percent is None else {"MixedInstancesPolicy": policy}),
     }
@@ -91,3 +95,27 @@ def described_type(kind):
         "NetworkInfo": {"MaximumNetworkInterfaces": interfaces, "Ipv4AddressesPerInterface": addresses},
         "SupportedUsageClasses": ["on-demand", "spot"],
     }
+
+
+def tagged_node_group(side):
+    arn = f"arn:aws:eks:us-east-1:123456789012:nodegroup/prod/{side.node_group}/{side.name.rpartition('-')[2]}"
+    return {"ResourceARN": arn, "Tags": _tags(side.node_group_tags)}
+
+
+def described_node_group(side):
+    return {
+        "nodegroupName": side.node_group,
+        "status": side.status,
+        "capacityType": "SPOT" if side.percent == 0 else "ON_DEMAND",
+        "tags": side.node_group_tags,
+    }
+
+
+def is_healthy(instance, world):
+    """In its target groups. Those that ran at the start are."""
+    return instance.launched < START or world.now - instance.launched >= world.healthy_after
+
+
+def target(instance, world):
+    state = "healthy" if is_healthy(instance, world) else "initial"
+    return {"Target": {"Id": instance.id}, "TargetHealth": {"State": state}}

@@ -39,11 +39,11 @@ def add_group(scenario, name, nodes, weighted, *, autoscaled=False):
         f"{name}: {size} of {group.minimum} to {group.maximum}, on-demand percentage {percent} above {base}, "
         f"weights {[kind.size for kind in weighted]}, autoscaled: {autoscaled}"
     )
-    _add_workloads(scenario, group, dice.uniform(0.6, 1) if autoscaled else dice.uniform(0.2, 0.9))
+    add_workloads(scenario, group, dice.uniform(0.6, 1) if autoscaled else dice.uniform(0.2, 0.9))
     return group
 
 
-def _add_workloads(scenario, group, load):
+def add_workloads(scenario, group, load):
     dice, request = scenario.dice, scenario.dice.choice(_REQUESTS)
     pods = round(load * group.desired * LARGE.allocatable.holds(request))
     first = dice.randint(0, pods)

@@ -1,10 +1,14 @@
 """What must hold of a group once the faults have stopped and the runs have converged."""
 
 from tests.chaos.others import MARKET
+from tests.chaos.pair import Pair
 
 
 def shed_doubt(world, group):
     """A stated limit: in doubt the group stays larger, until the autoscaler finds the node unneeded."""
+    if isinstance(group, Pair):
+        _shed_doubt_of_pair(world, group)
+        return
     while group.doubt and group.desired > group.wanted and "extra=" not in str(group.tags):
         world.excluded.append(f"{group.doubt}, and the group stayed larger")
         group.desired -= 1
@@ -14,7 +18,40 @@ def shed_doubt(world, group):
         world.changed(group, "the autoscaler removes capacity that was kept in doubt")
 
 
+def _shed_doubt_of_pair(world, pair):
+    while pair.doubt and pair.desired > pair.wanted and "extra=" not in pair.record["state"]:
+        world.excluded.append(f"{pair.doubt}, and the pair stayed larger")
+        side = next(each for each in pair.sides if each.desired > each.minimum)
+        side.desired -= 1
+        if side.capacity > side.desired:
+            world.lose(max(side.live, key=lambda each: side.in_zone(each.zone)))
+        pair.floor = min(pair.floor, pair.desired)
+        world.changed(side, "the autoscaler removes capacity that was kept in doubt")
+
+
 def check(group, status):
+    expected = _expected_of_pair(group, status) if isinstance(group, Pair) else _expected_of_group(group, status)
+    for what, (found, right) in expected.items():
+        if found != right:
+            yield f"rule 3: at the end, {what} of {group.name} is {found}, not {right}"
+
+
+def _expected_of_pair(pair, status):
+    wish = pair.tags.get(MARKET)
+    leaving, target = pair.sides if wish == "auto" else pair.sides[::-1]
+    left = bool(wish) and leaving.desired > leaving.minimum
+    marked = [each.id for each in pair.live if each.unschedulable or each.annotations or each.labels or each.taints]
+    return {
+        "status": (status, "blocked" if left else "settled" if wish else "skipped"),
+        "room that was not used": (left and target.maximum - target.desired, 0),
+        "desired capacity": (pair.desired, pair.wanted),
+        "capacity": ([side.capacity for side in pair.sides], [side.desired for side in pair.sides]),
+        "marked": (marked, []),
+        "an open batch": ("base=" in pair.record["state"], False),
+    }
+
+
+def _expected_of_group(group, status):
     wish = group.tags.get(MARKET)
     protected = [each.id for each in group.live if each.protected or "nodetide/protected" in each.tags]
     marked = [each.id for each in group.live if each.unschedulable or each.annotations or each.labels or each.taints]
@@ -47,6 +84,4 @@ def check(group, status):
             [each.id for each in group.live if not each.spot and each.weight <= beyond],
             [],
         )
-    for what, (found, right) in expected.items():
-        if found != right:
-            yield f"rule 3: at the end, {what} of {group.name} is {found}, not {right}"
+    return expected

@@ -90,17 +90,38 @@ class Group:
     left_by_product: tuple = (None, 0)  # desired and wanted, after its last change of them
     foreign_at: float = 0  # the last change that was not the product's
     resized_at: float = 0  # by the autoscaler or the owner
+    launched_at: float = 0
     last_look: float = 0  # when the product last read this group by name
     looked_at_by: object = None
     floor: int = 0  # the Ready capacity that rule 2 defends
     doubt: str = ""  # what happened, after which the group may rightly end up larger than `wanted`
     opted_out: bool = False  # at any time
+    pair, node_group, target_groups, rebalances, not_coming = None, "", (), False, 0  # only in a pair
 
     def __post_init__(self):
         # `wanted` is the part of desired capacity that rule 4 defends: all but the product's surge.
         self.wanted, self.share = self.desired, (self.percent or 0) % 100
         self.owners_maximum, self.owners_suspended = self.maximum, set(self.suspended)
         self.types = self.weighted or (LARGE,)
+
+    @property
+    def family(self):
+        """What a workload's selector names, and a result has a row for: the group, or the pair that it is in."""
+        return self
+
+    @property
+    def sides(self):
+        return (self,)
+
+    @property
+    def least_wanted(self):
+        return self.minimum
+
+    def outlook(self, has_spot):
+        """Whether spot is refused, the capacity that may be counted on, and whether that is the most it can have."""
+        refused = self.short and self.wants_spot and self.last_failure and self.last_failure.spot and not has_spot
+        expected = self.capacity if refused else max(self.capacity, self.desired)
+        return refused, expected, expected >= min(self.maximum, self.owners_maximum)
 
     def weight_of(self, kind):
         return kind.size if self.weighted else 1

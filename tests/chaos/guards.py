@@ -55,7 +55,7 @@ REMOVALS = [Removal(*row) for row in (
     ("a fallback stays until pending instances are protected", FALLBACK,
      "unsafe = any_starting(exposed)", "unsafe = False", story("overlooked_without_kubernetes")),
     ("pending instances are protected after the owner asks for on-demand", FALLBACK,
-     "exposed = mix.exposed(group, group.percent, group.desired)", "pass", story("overlooked_without_kubernetes")),
+     "exposed = capacity.exposed_now()", "pass", story("overlooked_without_kubernetes")),
     ("a run whose time is up stays for pending instances", "_spot/run/group_run.py",
      "self._lagging or self.plan.progress.unsafe", "self._lagging", story("shortage_as_time_runs_out")),
     ("Terminate is suspended while an instance is pending", POLICY,

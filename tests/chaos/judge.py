@@ -23,7 +23,7 @@ class Judge:
     def watch(self):
         """After each change to pods, nodes or sizes."""
         world = self.world
-        for group in world.groups.values():
+        for group in world.families.values():
             waiting = world.scheduler.waiting_for(group)
             needed = self._units_needed(group, waiting) if waiting else 0
             if cause := needed and self._starving(group, waiting, needed):
@@ -57,7 +57,7 @@ class Judge:
     def on_raise(self, group, more):
         """Of desired capacity without the maximum, which is for waiting pods. Before it takes effect."""
         world, process = self.world, self.world.clock.process
-        if group not in world.autoscaler.records:
+        if group.sides[0] not in world.autoscaler.records:
             yield f"rule 10: {group.name} was grown, and no autoscaler will shrink it again"
         if group.wanted + more > group.owners_maximum:
             yield f"rule 10: {group.name} was grown past its owner's maximum"
@@ -86,19 +86,17 @@ class Judge:
     def _asked_for(self, group):
         """The least that must count as on its way. A surge is not: it stands in for nodes that are to go."""
         starting = sum(each.weight for each in group.live if not each.joined and self._is_young(each))
-        return max(0, group.wanted - group.capacity + starting)
+        return max(0, group.wanted - group.capacity + starting - group.not_coming)
 
     def _is_young(self, instance):
         return self.world.now - instance.launched < OVERDUE
 
     def _starving(self, group, waiting, needed):
         """Why the pods wait, if that is the product's to cure. Here, all that may yet come counts as on its way."""
-        failure = group.last_failure
-        refused = group.short and group.wants_spot and failure and failure.spot and not self.world.has_spot
-        expected = group.capacity if refused else max(group.capacity, group.desired)
-        if needed <= expected - group.ready or expected >= min(group.maximum, group.owners_maximum):
+        refused, expected, is_full = group.outlook(self.world.has_spot)
+        if needed <= expected - group.ready or is_full:
             return ""
-        backoff = self.world.autoscaler.backing_off(group)
+        backoff = self.world.autoscaler.backing_off(group.sides[-1])
         if refused or backoff in (autoscaler.NO_SPOT, autoscaler.MAXIMUM_LOWERED):
             return autoscaler.NO_SPOT if refused else backoff
         return "it was evicted" if any(pod.displaced for pod in waiting) else ""

@@ -157,5 +157,7 @@ def _stored(world, name, method, body):
         return (200, held) if held else _MISSING
     if body["metadata"].get("resourceVersion") != (held and held["metadata"]["resourceVersion"]):
         return _CONFLICT
+    if name == "lease" and body["metadata"].get("annotations") != (held and held["metadata"].get("annotations")):
+        world.tell(f"    the Lease has {body['metadata'].get('annotations')}")
     world.objects[name] = body | {"metadata": body["metadata"] | {"resourceVersion": str(next(world.ids))}}
     return 200, world.objects[name]

@@ -48,7 +48,7 @@ def node(each):
         "node.kubernetes.io/instance-type": each.type.name,
         "topology.kubernetes.io/region": each.zone[:-1],
         "topology.kubernetes.io/zone": each.zone,
-        GROUP_LABEL: each.group.name,
+        GROUP_LABEL: each.group.family.name,
     }
     allocatable = each.type.allocatable
     return {

@@ -30,7 +30,7 @@ def scale_down(world, group):
 
 
 def _change_load(world, group, changes):
-    workloads = (each for each in world.scheduler.workloads if each.group is group and each.request is not TINY)
+    workloads = (each for each in world.scheduler.workloads if each.group is group.family and each.request is not TINY)
     if workload := _pick(world, (each for each in workloads if each.could_run_in(group))):
         workload.replicas = max(0, workload.replicas + world.dice.choice(changes))
         return f"{workload.name} is scaled to {workload.replicas}"
@@ -71,8 +71,8 @@ def set_maximum(world, group):
 
 def set_wish(world, group, wish="any"):
     wish = world.dice.choice(["auto", "on-demand", "on-demand", None]) if wish == "any" else wish
-    group.tags.pop(MARKET, None)
-    group.tags |= {MARKET: wish} if wish else {}
+    group.family.tags.pop(MARKET, None)
+    group.family.tags |= {MARKET: wish} if wish else {}
     group.opted_out |= not wish
     return f"the owner asks for {wish}"
 

@@ -41,7 +41,7 @@ class Workload:
         return [pod for pod in self.pods if pod.is_ready(now)]
 
     def could_run_in(self, group):
-        admitted = self.group in (None, group) and not self.lost_claim
+        admitted = self.group in (None, group.family) and not self.lost_claim
         return admitted and any(kind.allocatable.holds(self.request) for kind in group.types)
 
 
@@ -65,7 +65,7 @@ class Pod:
 
 def room_on(node, workload, *, preempting=False):
     """How many more of the workload's pods the node would take. No pod has a toleration."""
-    if not node.schedulable or workload.group not in (None, node.group):
+    if not node.schedulable or workload.group not in (None, node.group.family):
         return 0
     if workload.lost_claim or workload.zone not in ("", node.zone):
         return 0
@@ -97,7 +97,7 @@ class Scheduler:
 
     def land_pod(self, node):
         """A workload of one tiny pod, which starts on this node."""
-        workload = Workload(f"task{next(self.world.ids)}", node.group, 1, TINY)
+        workload = Workload(f"task{next(self.world.ids)}", node.group.family, 1, TINY)
         self.workloads.append(workload)
         self._bind(pod := self._create(workload), node)
         return pod

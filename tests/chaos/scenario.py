@@ -11,9 +11,11 @@ from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.run.watch
 from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.settings import switch_options, watch_options
 
 from tests.chaos import clusters, ending, others, queue
+from tests.chaos.autoscaler import DISCOVERY_TAGS
 from tests.chaos.catalogue import ZONES
 from tests.chaos.clock import Process
 from tests.chaos.group import Group
+from tests.chaos.pair import Pair, Side
 from tests.chaos.pods import Workload
 from tests.chaos.wire import Wire, connected
 from tests.chaos.world import NOTICE, STEP, World
@@ -51,6 +53,26 @@ class Scenario:
         self.wire.cloud.publish()
         return group
 
+    def add_pair(
+        self, name="web", *, size=2, on_spot=0, minimum=0, maximum=6, zones=1, managed=False, autoscaled=False
+    ):
+        sides, policy = [], {"nodetide/source": name, others.MARKET: "auto"}
+        for own, desired, least, percent in ((name, size, minimum, None), (f"{name}-spot", on_spot, 0, 0)):
+            tags = {"KubernetesCluster": "prod"} | (policy if percent == 0 else {})
+            tags |= {"eks:nodegroup-name": own, "eks:cluster-name": "prod", **DISCOVERY_TAGS} if managed else {}
+            group = f"eks-{own}-1" if managed else own
+            side = Side(group, ZONES[:zones], desired, least, maximum, percent, 0, set(), tags, runs_tasks=False)
+            side.node_group = own if managed else ""
+            self.world.add(side, autoscaled=autoscaled)
+            sides.append(side)
+        pair = Pair(self.world, name, *sides)
+        for side in () if autoscaled else sides:
+            side.runs_tasks = True
+            for each in side.live:
+                self.world.scheduler.land_pod(each).placed_at = each.launched
+        self.wire.cloud.publish()
+        return pair
+
     def add_workload(self, name, group, replicas, request=clusters.HALF_A_NODE, **more):
         """Those of its pods that have room have been running for a while."""
         workload = self.world.scheduler.deploy(Workload(name, group, replicas, request, **more))
@@ -80,7 +102,7 @@ class Scenario:
                 ends = [(each["name"], each["status"], each["reason"]) for each in outcome.values["groups"]]
                 world.tell(f"{process} ends: {ends} {outcome.failure}")
                 for name, status, _ in () if check_mode or outcome.failure else ends:
-                    world.report(world.judge.on_settled(world.groups[name]) if status == "settled" else ())
+                    world.report(world.judge.on_settled(world.families[name]) if status == "settled" else ())
             except NodetideError as error:
                 world.tell(f"{process} fails: {error}")
             except Exception:
@@ -178,9 +200,9 @@ class Scenario:
             self.changed(group, "the owner lifts all marks")
         self.clock.sleep(NOTICE + 30)
         for _ in range(CALM_RUNS):
-            for group in world.groups.values():
+            for group in world.families.values():
                 ending.shed_doubt(world, group)
-                self.changed(group, others.ease_load(world, group))
+                self.changed(group.sides[0], others.ease_load(world, group))
             self.clock.sleep(STEP * 2)
             self.clock.skip(5 * 3600)  # past each hold-off
             outcome = self.run(drain_timeout=300)  # a budget may let a large node's pods go only one by one
@@ -189,7 +211,7 @@ class Scenario:
         else:
             world.require(False, f"rule 7: calm run number {CALM_RUNS} still changes something, or fails")
         for entry in outcome.values["groups"] if outcome else ():
-            world.report(ending.check(world.groups[entry["name"]], entry["status"]))
+            world.report(ending.check(world.families[entry["name"]], entry["status"]))
 
 
 def play(seed, story=Scenario.storm):

@@ -26,6 +26,7 @@ class World:
         self.groups, self.instances, self.activities, self.processes = {}, {}, [], []
         self.spot_price, self.price_known, self.spot_available, self.nodes_join = 0.03, True, True, True
         self.spot_left, self.on_demand_available = math.inf, True  # the former in launches
+        self.healthy_after = JOIN  # in a target group
         self.objects, self.lease_holder, self.templates = {}, None, set()
         self.story, self.violations, self.excluded = [], [], []
         self.revision, self.faults = 0, Counter()
@@ -39,6 +40,10 @@ class World:
     @property
     def nodes(self):
         return [each for group in self.groups.values() for each in group.instances if each.joined]
+
+    @property
+    def families(self):
+        return {group.family.name: group.family for group in self.groups.values()}
 
     @property
     def has_spot(self):
@@ -121,7 +126,7 @@ class World:
         group = victim.group
         group.note_doubt("the autoscaler removed a node during a batch", group.desired != group.wanted)
         group.desired -= victim.weight
-        group.wanted = max(group.minimum, group.wanted - victim.weight)
+        group.wanted = max(group.least_wanted, group.wanted - victim.weight)
         group.forgive_round_trip()
         group.resized_at, group.floor = self.now, min(group.floor, group.wanted)
         self.lose(victim)
@@ -160,6 +165,8 @@ class World:
         if not group.short:
             group.asked, group.surged_by = 0, None
             return
+        if group.pair and self.in_last_look(group):
+            return
         before = group.at_mercy()
         while group.short and self._launch(group):
             pass
@@ -182,7 +189,7 @@ class World:
         kind = self.choose_type(group, spot)
         new = Instance(f"i-{next(self.ids):08x}", group, kind, group.weight_of(kind), zone, spot, self.now)
         group.instances.append(new)
-        self.instances[new.id] = new
+        self.instances[new.id], group.launched_at = new, self.now
         self._record(group, zone, f"Launching a new EC2 instance: {new.id}", cause)
         self.tell(f"AWS launches {new.id} in {group.name}, {zone}, {'spot' if spot else 'on-demand'} {kind.name}")
         self.revision += 1

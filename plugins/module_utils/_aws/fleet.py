@@ -86,3 +86,9 @@ def tag_instances(aws: Aws, instance_ids: Sequence[str], key: str, value: str) -
 def untag_instances(aws: Aws, instance_ids: Sequence[str], key: str) -> None:
     for ids in batches(instance_ids, 1000):
         aws.call("ec2:DeleteTags", Resources=ids, Tags=[{"Key": key}])
+
+
+def healthy_targets(aws: Aws, target_group: str) -> set[str]:
+    reply = aws.call("elasticloadbalancing:DescribeTargetHealth", TargetGroupArn=target_group)
+    found = reply.get("TargetHealthDescriptions", ())
+    return {each["Target"]["Id"] for each in found if each.get("TargetHealth", {}).get("State") == "healthy"}

@@ -42,7 +42,7 @@ def current_versions(aws: Aws) -> list[dict[str, Any]]:
 
 
 def current_types(aws: Aws) -> dict[tuple[str, str], str]:
-    """The instance type of each template in the region, by template id and `$Latest` or `$Default`."""
+    """The instance type of each template in the region, by its id and `$Latest`, `$Default` or their numbers."""
     return {key: data.get("InstanceType", "") for key, data in _current_data(aws).items()}
 
 
@@ -50,6 +50,7 @@ def _current_data(aws: Aws) -> dict[tuple[str, str], dict[str, Any]]:
     found = {}
     for version in sorted(current_versions(aws), key=lambda version: version["VersionNumber"]):
         found[version["LaunchTemplateId"], "$Latest"] = version["LaunchTemplateData"]
+        found[version["LaunchTemplateId"], str(version["VersionNumber"])] = version["LaunchTemplateData"]
         if version["DefaultVersion"]:
             found[version["LaunchTemplateId"], "$Default"] = version["LaunchTemplateData"]
     return found

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import threading
 import time
+from collections.abc import Mapping
 
 from .._core import times
 from .._core.errors import NodetideError, ServiceError
@@ -26,6 +27,7 @@ class Lease:
         self._folder = f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases"
         self.note = ""  # what the last holder left in the annotation `note_key`
         self.was_released = False  # whether that holder ended in good order, and so the note is its last word
+        self.annotations: Mapping[str, str] = {}  # as last read or written
         self._renewed: float | None = None
         self._turn = threading.Lock()
         self._released = threading.Event()
@@ -47,9 +49,11 @@ class Lease:
     def confirm(self) -> None:
         """To be called ahead of each write that needs the Lease."""
         if self._renewed is None or time.monotonic() - self._renewed > _TRUSTED_FOR:
-            other = self._claim(renewing=True)
-            if other:
-                raise LeaseLostError(f"This run lost the Lease {self._name} to {other}, and has stopped.")
+            self._renew({})
+
+    def annotate(self, key: str, text: str | None) -> None:
+        """Only the holder can. None removes the annotation."""
+        self._renew({key: text})
 
     def release(self, note: str) -> None:
         self._released.set()
@@ -59,6 +63,10 @@ class Lease:
             if lease and _spec(lease).get("holderIdentity") == self._holder:
                 metadata = lease["metadata"] | {"annotations": _annotations(lease) | {self._note_key: note}}
                 self._kube.replace(f"{self._folder}/{self._name}", {**lease, "metadata": metadata, "spec": {}})
+
+    def _renew(self, annotating: Mapping[str, str | None]) -> None:
+        if other := self._claim(renewing=True, annotating=annotating):
+            raise LeaseLostError(f"This run lost the Lease {self._name} to {other}, and has stopped.")
 
     def _keep_renewing(self, released: threading.Event) -> None:
         while not released.wait(_RENEW_EVERY):
@@ -76,7 +84,7 @@ class Lease:
         holder: str | None = spec.get("holderIdentity")
         return holder if holder and holder != self._holder and time.time() < expires else None
 
-    def _claim(self, *, renewing: bool) -> str | None:
+    def _claim(self, *, renewing: bool, annotating: Mapping[str, str | None] | None = None) -> str | None:
         with self._turn:
             started = time.monotonic()
             lease = self._read()
@@ -92,6 +100,9 @@ class Lease:
                 "leaseDurationSeconds": DURATION,
                 "renewTime": times.stamp(time.time(), "microseconds"),
             }
+            if lease and annotating:
+                kept = {key: text for key, text in {**_annotations(lease), **annotating}.items() if text is not None}
+                lease = {**lease, "metadata": lease["metadata"] | {"annotations": kept}}
             try:
                 if lease:
                     self._kube.replace(f"{self._folder}/{self._name}", {**lease, "spec": spec})
@@ -101,13 +112,14 @@ class Lease:
                 if error.status == 409 and not renewing:
                     return self.other_holder() or "another run"
                 raise
-            self._renewed = started
+            self._renewed, self.annotations = started, _annotations(lease)
             if not renewing:
                 self._take_note(lease)
             return None
 
     def _take_note(self, lease: Json | None) -> None:
-        self.note = _annotations(lease).get(self._note_key, "")
+        self.annotations = _annotations(lease)
+        self.note = self.annotations.get(self._note_key, "")
         self.was_released = not _spec(lease).get("holderIdentity")
 
 

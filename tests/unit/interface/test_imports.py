@@ -127,7 +127,7 @@ def test_no_raw_reply_gets_past_observe():
 def test_only_the_ways_into_a_run_read_the_clock():
     inside = [file for file in TREES if folder(file) in (*PLANNER, "_spot/observe", "_spot/run")]
     readers = {file.rpartition(".")[2] for file in inside if IMPORTS[file] & {"time", "datetime"}}
-    assert readers == {"switch", "watch", "progress"}
+    assert readers == {"switch", "watch", "move_back", "progress"}
 
 
 def test_only_its_adapter_loads_an_sdk():

@@ -138,6 +138,8 @@ class Cloud:
                 self._change(node.name, node=replace(self.instances[node.name].node or node, pinned=on))
             case steps.Suspend() | steps.LeaveBalancers() | steps.NoteFailedDrain() | steps.Evict() | steps.GiveUp():
                 pass  # the model's nodes have no pods, and it ends no instance by itself
+            case steps.ResizeSide():
+                raise AssertionError("the model is of one group, and of no pair")
             case steps.ForgetNotice() | steps.MarkLeaving() | steps.SetInstanceTypes():
                 pass  # each notice comes true, and there is no scheduler and one type
             case _:

@@ -6,8 +6,9 @@ from collections.abc import Collection, Iterable
 from typing import Protocol
 
 from ..market.decision import Decision
-from ..model.group import Instance
+from ..model.group import Group, Instance
 from ..model.plan import Draft
+from ..model.reasons import Reason
 from ..model.state import State
 
 
@@ -16,6 +17,9 @@ class Capacity(Protocol):
 
     def reconcile(self, stored: State, now: float) -> State:
         """The state, once it is known which of an earlier run's writes landed and what others have changed since."""
+
+    def remark(self, decision: Decision) -> str:
+        """What the result should add to the decision's reason."""
 
     # Steering: which market new instances come from
 
@@ -26,15 +30,36 @@ class Capacity(Protocol):
     def scale_up(self, draft: Draft, units: int) -> None:
         """Adds capacity that is not ours, and that the autoscaler removes again."""
 
+    def for_waiting_pods(self) -> Group:
+        """The group, with the capacity that is on its way, and the room that `scale_up` has."""
+
     # Growing and shrinking, within an open batch
 
     def can_choose_zone(self, decision: Decision) -> bool: ...
 
-    def grow(self, draft: Draft, units: int, zone: str = "") -> None:
+    def room(self, draft: Draft, decision: Decision) -> float:
+        """By how much it can grow in the market that was decided on."""
+
+    def lack_of_room(self, decision: Decision) -> Reason | None:
+        """What to say when that is 0."""
+
+    def grow(self, draft: Draft, decision: Decision, units: int, zone: str = "") -> None:
         """With no zone, AWS takes the emptiest that has capacity."""
+
+    def replaced_by_aws(self, interrupted: Collection[Instance]) -> int:
+        """How much of that capacity needs no successor of ours."""
+
+    def withdrawable(self, draft: Draft) -> int:
+        """The most of the surge that can be given back for not having been launched."""
+
+    def is_launching(self, draft: Draft) -> bool:
+        """Whether a part of the surge cannot be withdrawn, since AWS may be about to fill it."""
 
     def give_back(self, draft: Draft, units: int) -> None:
         """Lowers desired capacity by a part of the surge, and ends no instance."""
+
+    def kept_by(self, decision: Decision, instance: Instance, leaving: Collection[Instance]) -> Reason | None:
+        """Why the group's own bounds or zones keep the instance, if the `leaving` ones go before it."""
 
     def terminate(self, draft: Draft, instance: Instance) -> None:
         """Ends a drained instance. Desired capacity goes down with it if the surge covers its weight."""
@@ -46,6 +71,9 @@ class Capacity(Protocol):
 
     def exposed(self, decision: Decision) -> list[Instance]:
         """The instances that AWS might end under that decision."""
+
+    def exposed_now(self) -> list[Instance]:
+        """The instances that AWS might end as the group is steered now."""
 
     def to_protect(self, exposed: Collection[Instance]) -> list[Instance]:
         """Those, and any that AWS might end in their place."""

@@ -5,6 +5,7 @@ AWS replaces running instances to match that percentage, with no drain. So they 
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from ..market.decision import Decision, owners_percent
 from ..model import mix
 from ..model.group import SPOT, Group, Instance, any_starting, units
 from ..model.plan import Draft
+from ..model.reasons import Reason
 from ..model.state import State
 from ..model.steps import ScaleUp, SetOnDemandPercent
 from . import protection, surge
@@ -23,6 +25,9 @@ class MixedPolicy:
 
     def reconcile(self, stored: State, now: float) -> State:
         return surge.reconcile(stored, self.group, now)
+
+    def remark(self, decision: Decision) -> str:
+        return ""
 
     def needs_steering(self, decision: Decision) -> bool:
         # A launch configuration with a bid is on spot already, but the bid can go stale.
@@ -41,20 +46,43 @@ class MixedPolicy:
         if batch := draft.state.batch:
             draft.note_batch(baseline=batch.baseline + units)  # or it would look like a write that wiped out our surge
 
+    def for_waiting_pods(self) -> Group:
+        return self.group
+
     def can_choose_zone(self, decision: Decision) -> bool:
         """LaunchInstances takes only a policy that is all spot or all on-demand."""
         group = self.group
         one_market = group.percent == 100 or (group.percent == 0 and not group.on_demand_base)
         return one_market and len(group.zones) > 1 and not self.needs_steering(decision)
 
-    def grow(self, draft: Draft, units: int, zone: str = "") -> None:
+    def room(self, draft: Draft, decision: Decision) -> float:
+        """The maximum size moves with the surge."""
+        return math.inf
+
+    def lack_of_room(self, decision: Decision) -> Reason | None:
+        return None
+
+    def grow(self, draft: Draft, decision: Decision, units: int, zone: str = "") -> None:
         if zone:
             surge.launch_in_zone(draft, self.group, units, zone)
         else:
             surge.resize(draft, self.group, units)
 
+    def replaced_by_aws(self, interrupted: Collection[Instance]) -> int:
+        return 0
+
+    def withdrawable(self, draft: Draft) -> int:
+        return draft.state.surge
+
+    def is_launching(self, draft: Draft) -> bool:
+        return False
+
     def give_back(self, draft: Draft, units: int) -> None:
         surge.resize(draft, self.group, -units)
+
+    def kept_by(self, decision: Decision, instance: Instance, leaving: Collection[Instance]) -> Reason | None:
+        """The successor is of the same group, and AZRebalance is suspended."""
+        return None
 
     def terminate(self, draft: Draft, instance: Instance) -> None:
         surge.terminate(draft, instance)
@@ -66,6 +94,9 @@ class MixedPolicy:
         if not self.group.has_policy and not self.needs_steering(decision):
             return []
         return mix.exposed(self.group, decision.percent, self.group.desired)
+
+    def exposed_now(self) -> list[Instance]:
+        return mix.exposed(self.group, self.group.percent, self.group.desired)
 
     def to_protect(self, exposed: Collection[Instance]) -> list[Instance]:
         """AWS may launch a replacement and then scale in as usual, which takes any instance that is not protected."""

@@ -24,9 +24,9 @@ def reconcile(state: State, group: Group, now: float) -> State:
         return replace(state, maximum=maximum)
     if batch.launching_in:
         resized = _launched_in_zone(state, batch, group, resized)
-    surge = batch.surge + resized - (batch.terminating_units if _was_terminated(batch, group) else 0)
+    surge = batch.surge + resized - (batch.terminating_units if was_terminated(batch, group) else 0)
     others_added = group.desired - batch.baseline - surge
-    if others_added and _was_overwritten(state, group, others_added, now):
+    if others_added and was_overwritten(state, group, others_added, now):
         surge = 0
     # Capacity that someone has taken away counts against ours first: in doubt, the group stays larger.
     surge = max(0, min(surge, group.desired - max(batch.baseline, group.minimum)))
@@ -51,7 +51,7 @@ def _launched_in_zone(state: State, batch: Batch, group: Group, room_made: int) 
     return max(0, min(room_made, new, group.desired - batch.baseline - batch.surge))
 
 
-def _was_overwritten(state: State, group: Group, change: int, now: float) -> bool:
+def was_overwritten(state: State, group: Group, change: int, now: float) -> bool:
     """Whether someone may have written the whole size that they want, with no regard for our surge.
 
     We raise 3 to 6. The autoscaler still has 3 in its cache, wants one more, and writes 4. None of those is ours.
@@ -69,7 +69,7 @@ def _was_overwritten(state: State, group: Group, change: int, now: float) -> boo
     return group.tagged_for_autoscaler and (now <= seen_at or early > state.surge or has_failures or grew_again)
 
 
-def _was_terminated(batch: Batch, group: Group) -> bool:
+def was_terminated(batch: Batch, group: Group) -> bool:
     not_by_us = [*(each.id for each in group.instances), *(each.reclaimed_id for each in group.interruptions)]
     return batch.terminating not in not_by_us
 

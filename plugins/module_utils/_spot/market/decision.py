@@ -17,6 +17,7 @@ RETURN_BELOW = 0.9
 # How long no batch begins after a new node has failed to become Ready.
 STALL_SECONDS = 30 * shortage.MINUTE
 
+_IN_A_PAIR = " They must also become healthy in the source's target groups."
 _PAST_FAILURES = {
     Code.SPOT_SHORTAGE: "AWS could not launch spot.",
     Code.SPOT_INTERRUPTED: "AWS took spot nodes back soon after launch.",
@@ -112,12 +113,13 @@ def _by_price(situation: Situation, history: MarketHistory) -> Decision:
 
 def _launch_trouble(situation: Situation, state: State) -> Reason | None:
     if state.pacing.stalled:
+        targets = _IN_A_PAIR if situation.group.sides else ""
         next_try = stamp((state.pacing.since or 0) + STALL_SECONDS)
         return Reason(
             Code.NODE_NOT_READY,
             f"A new node was not Ready for the old one's pods within {situation.policy.ready_timeout:g} s, so the old "
             "one stays. Check that new instances can join the cluster, and that they get no taint and lack no device "
-            f"that would keep those pods off. The next try is after {next_try}.",
+            f"that would keep those pods off.{targets} The next try is after {next_try}.",
         )
     if launch := shortage.launch_fault(situation.group, situation.now):
         return Reason(

@@ -27,6 +27,7 @@ class LaunchSpec:
     labels: Mapping[str, str] = field(default_factory=dict)  # this and the rest: by its node-template tags
     taints: tuple[Taint, ...] = ()
     resources: scheduling.Amounts = ()
+    managed_labels: Mapping[str, str] = field(default_factory=dict)  # by EKS. User data may add others
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,16 @@ from .state import State
 Market = Literal["spot", "on-demand"]
 SPOT: Final = "spot"
 ON_DEMAND: Final = "on-demand"
+MARKETS: tuple[Market, ...] = (ON_DEMAND, SPOT)
 
 # How far the runner's clock may be from AWS's.
 CLOCK_SKEW = 60
 
 Pool = tuple[str, str]  # instance type, zone
+
+
+def other_market(market: Market) -> Market:
+    return ON_DEMAND if market == SPOT else SPOT
 
 
 def market_at(percent: int) -> Market:
@@ -59,6 +64,7 @@ class Instance:
     at_risk: bool = False  # AWS sent a rebalance recommendation
     notice_expired: bool = False
     node: Node | None = None
+    unhealthy_in: str = ""  # a target group that sends it no traffic yet
 
     @property
     def draining(self) -> bool:
@@ -67,7 +73,7 @@ class Instance:
     @property
     def serving(self) -> bool:
         node = self.node
-        if node is None or self.noticed_at is not None or not self.in_service:
+        if node is None or self.noticed_at is not None or not self.in_service or self.unhealthy_in:
             return False
         return node.ready and not node.unschedulable and not node.claimed_by and node.cordoned_at is None
 
@@ -94,6 +100,7 @@ class Launch:
     market: Market | None = None  # None where EC2 does not list the instance
     instance_id: str = ""
     filled_a_gap: bool = True  # between desired and actual capacity, unlike one by LaunchInstances
+    set_explicitly: bool = False  # it followed a SetDesiredCapacity, which the autoscaler calls and we do not
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,7 +112,18 @@ class Interruption:
 
 
 @dataclass(frozen=True)
+class Sides:
+    """The two Auto Scaling groups of a pair. Their instances have no nodes."""
+
+    source: Group
+    spot: Group
+    autoscaled: bool = False  # a running autoscaler finds both. Only looked up while one of them is short
+
+
+@dataclass(frozen=True)
 class Group:
+    """A pair is one too. It has the sums of its sides, and the source's minimum as its on-demand base."""
+
     name: str
     desired: int
     minimum: int
@@ -125,6 +143,18 @@ class Group:
     rebalanced: int = 0  # instances that were at risk, and ended in the last hour
     last_ended_at: float = 0  # of an instance that AWS did not take back
     tagged_for_autoscaler: bool = False
+    rebalances_itself: bool = False  # Capacity Rebalancing is on
+    sides: Sides | None = None
+
+    def side(self, market: Market | None) -> Group:
+        """The Auto Scaling group that launches the instances of that market."""
+        if not self.sides:
+            return self
+        return self.sides.spot if market == SPOT else self.sides.source
+
+    @property
+    def is_autoscaled_pair(self) -> bool:
+        return self.sides is not None and self.sides.autoscaled
 
     @property
     def has_our_protection(self) -> bool:

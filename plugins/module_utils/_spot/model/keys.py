@@ -44,5 +44,6 @@ OUR_VALUE = "nodetide"
 
 # Our annotations on the Lease and on the CronJob, and the ledger's key in its ConfigMap
 HANDOVER = "nodetide/handover"
+PAIR = "nodetide/pair-"  # and a digest of the spot group's name
 STATE_NAMESPACE = "nodetide/state-namespace"
 LEDGER = "ledger.json"

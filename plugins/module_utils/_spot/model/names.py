@@ -7,6 +7,7 @@ import re
 
 from ..._core import values
 from ..._core.errors import InputError
+from .keys import PAIR
 
 COPY_PREFIX = "nodetide-"  # of a launch template that we copied from a launch configuration
 _LONGEST_RULE = 64
@@ -16,6 +17,11 @@ def object_name(kind: str, cluster: str, region: str) -> str:
     """A valid name for one of our objects in Kubernetes, whatever the cluster is called."""
     readable = re.sub(r"[^a-z0-9]+", "-", cluster.lower())[:30].strip("-")
     return f"nodetide-{kind}-{readable}-{_digest(f'{cluster} {region}')}"
+
+
+def pair_key(spot_group: str) -> str:
+    """By the spot group, since the source may be made anew under another name."""
+    return PAIR + _digest(spot_group)
 
 
 def queue_name(cluster: str) -> str:

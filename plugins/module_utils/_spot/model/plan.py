@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 from .group import Instance, Market
 from .reasons import Reason
 from .state import Batch, State
-from .steps import LaunchInZone, Protect, Resize, SaveState, ScaleUp, Step, Terminate
+from .steps import LaunchInZone, Protect, Resize, ResizeSide, SaveState, ScaleUp, Step, Terminate
 from .workloads import Eviction
 
 Status = Literal["settled", "in_progress", "blocked", "skipped", "failed"]
@@ -62,12 +62,16 @@ class Draft:
     @property
     def changes_capacity(self) -> bool:
         """Once it does, the snapshot's counts no longer hold."""
-        return any(isinstance(step, Resize | LaunchInZone | ScaleUp | Terminate) for step in self._steps)
+        return any(isinstance(step, Resize | ResizeSide | LaunchInZone | ScaleUp | Terminate) for step in self._steps)
 
     @property
     def batch(self) -> Batch:
         assert self.state.batch, "only an open batch changes capacity"
         return self.state.batch
+
+    @property
+    def terminated(self) -> set[str]:
+        return {step.instance_id for step in self._steps if isinstance(step, Terminate)}
 
     def plans(self, step: Step) -> bool:
         return step in self._steps

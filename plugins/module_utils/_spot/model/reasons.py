@@ -38,6 +38,9 @@ class Code(StrEnum):
     KUBERNETES_UNREACHABLE = auto()
     LEASE_HELD = auto()
     MINION_MANAGER_RUNNING = auto()
+    AT_MAXIMUM = auto()
+    NO_SOURCE = auto()
+    PAIR_DIFFERS = auto()
     # Why failed
     INVALID_TAG = auto()
     INVALID_STATE = auto()

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from .reasons import Code
 
@@ -38,6 +40,11 @@ class Suspensions:
     terminate_for_boot: bool = False  # only until the instances that are starting can be protected
 
 
+class SideSize(NamedTuple):
+    desired: int
+    surge: int = 0  # the part of the batch's surge that was asked of this side
+
+
 @dataclass(frozen=True)
 class Batch:
     """A replacement of nodes that is under way. Desired capacity is `baseline` plus `surge`."""
@@ -48,6 +55,8 @@ class Batch:
     launching_in: str = ""  # the zone in which we are about to call LaunchInstances
     terminating: str = ""  # the instance that we are about to terminate
     terminating_units: int = 0  # by how much that termination lowers the surge
+    sides: Mapping[str, SideSize] = field(default_factory=dict)  # of a pair, by market, as we last knew them
+    intended: Mapping[str, SideSize] = field(default_factory=dict)  # the same, after the write that is to come
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from .group import Market
 from .node import FailedDrain, Node, Pod
 from .reasons import Reason
 from .state import State
@@ -100,6 +101,21 @@ class ScaleUp:
 
 
 @dataclass(frozen=True)
+class ResizeSide:
+    """Sets the desired capacity of one of a pair's two groups."""
+
+    market: Market
+    change: int
+    desired: int
+    for_pods: bool = False  # that wait. The capacity is then the autoscaler's
+
+    def __str__(self) -> str:
+        if self.change < 0:
+            return f"give back {-self.change} {self.market} capacity"
+        return f"ask for {self.change} more {self.market} capacity" + " for the pods that wait" * self.for_pods
+
+
+@dataclass(frozen=True)
 class ForgetNotice:
     instance_ids: tuple[str, ...]
 
@@ -191,4 +207,4 @@ _OnGroup = (
     SaveState | Protect | Suspend | SetOnDemandPercent | Resize | LaunchInZone | ScaleUp | ForgetNotice | Terminate
 )
 _OnNode = Cordon | LeaveBalancers | NoteFailedDrain | Pin | MarkLeaving | Evict
-Step = _OnGroup | _OnNode | SetInstanceTypes | GiveUp
+Step = _OnGroup | ResizeSide | _OnNode | SetInstanceTypes | GiveUp

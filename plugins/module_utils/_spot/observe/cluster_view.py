@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 from ..._autoscaler import flags
 from ..._autoscaler.discovery import Discovery
@@ -11,6 +12,7 @@ from ..._autoscaler.installed import find_installations
 from ..._scheduling import model as scheduling
 from ..._scheduling.templates import Shape
 from ..model.cluster_view import Autoscaler, Inventory, LaunchSpec
+from ..model.group import Group
 from .cluster import Cluster
 from .observer import Observer
 
@@ -18,8 +20,9 @@ _SECONDS_IN = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
 
 
 class LiveView:
-    def __init__(self, cluster: Cluster, observer: Observer) -> None:
+    def __init__(self, cluster: Cluster, observer: Observer, groups: Sequence[Group] = ()) -> None:
         self._cluster, self._observer = cluster, observer
+        self._pairs = {group.name: group.sides for group in groups if group.sides}
         self._unscheduled: tuple[scheduling.Pod, ...] | None = None
         self._inventory: Inventory | None = None
         self._discoveries: list[Discovery] | None = None
@@ -40,6 +43,16 @@ class LiveView:
         return self._observer.shapes.of(types)
 
     def autoscaler(self, group: str) -> Autoscaler | None:
+        """For a pair, the one that grows its source."""
+        if not (sides := self._pairs.get(group)):
+            return self.autoscaler_of(group)
+        found = self.autoscaler_of(sides.source.name)
+        return found and replace(found, maximum=found.maximum and found.maximum + sides.spot.desired)
+
+    def autoscaler_of(self, group: str) -> Autoscaler | None:
+        """By the name of an Auto Scaling group."""
+        if not group:
+            return None
         if self._discoveries is None:
             self._discoveries = [
                 Discovery.of(found)

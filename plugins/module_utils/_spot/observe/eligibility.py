@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+import json
+import shlex
+
 from ..._autoscaler import tag_keys
+from ..._aws import node_groups
 from ..._aws.groups import RawGroup, tags_of
+from ..._aws.launch_source import override_weights
 from ..model.group import Group
 from ..model.reasons import Code, Reason
 
@@ -17,6 +22,15 @@ TEMPLATE_REQUESTS_SPOT = Reason(
 NOT_A_WORKER = Reason(
     Code.NOT_A_WORKER, "It runs the control plane, etcd or a bastion, which a drain does not protect. Remove its tag."
 )
+NOT_ALL_SPOT = Reason(
+    Code.UNSUPPORTED_POLICY,
+    "Its spot group launches on-demand instances. Give that the capacity type SPOT, or an on-demand percentage and "
+    "base of 0.",
+)
+REBALANCES_UNDRAINED = "Capacity Rebalancing is on, and AWS replaces spot nodes for it with no drain. Turn it off."
+_WEIGHTED = Reason(
+    Code.UNSUPPORTED_POLICY, "A pair moves node for node, and one of its groups has weights. Remove them."
+)
 
 
 def runs_control_plane(group: Group) -> Reason | None:
@@ -24,20 +38,44 @@ def runs_control_plane(group: Group) -> Reason | None:
     return NOT_A_WORKER if any(each.node and each.node.is_control_plane for each in group.instances) else None
 
 
-def obstacle(group: RawGroup) -> Reason | None:
+def obstacle(group: RawGroup, cluster: str = "CLUSTER") -> Reason | None:
+    """To switching the group by itself."""
     distribution = group.get("MixedInstancesPolicy", {}).get("InstancesDistribution", {})
+    if found := _obstacle_to_any_write(group):
+        return found
+    if name := node_groups.name_of(group):
+        cause = "EKS fixes a node group's capacity type, so it needs a spot group beside it."
+        return Reason(Code.MANAGED_BY_EKS, f"{cause} Run: {pairing_command(cluster, name)}")
+    if group.get("WarmPoolConfiguration"):
+        cause = "A group with a warm pool cannot use spot. Delete the warm pool, or put a spot group beside it with:"
+        return Reason(Code.WARM_POOL, f"{cause} {pairing_command(cluster, group['AutoScalingGroupName'])}")
+    if distribution.get("DistributionSegments"):
+        return Reason(Code.UNSUPPORTED_POLICY, "Its policy has distribution segments in place of a percentage.")
+    return None
+
+
+def obstacle_in_a_pair(group: RawGroup) -> Reason | None:
+    weighted = any(weight != 1 for weight in override_weights(group).values())
+    return _obstacle_to_any_write(group) or (_WEIGHTED if weighted else None)
+
+
+def pairing_command(cluster: str, source: str) -> str:
+    """Ansible splits `-e key=value` at spaces, so other names go as JSON."""
+    names = {"cluster_name": cluster, "source": source}
+    words = (
+        f"{key}={name}" if shlex.quote(name) == name else shlex.quote(json.dumps({key: name}))
+        for key, name in names.items()
+    )
+    return " -e ".join(("ansible-playbook nodetide.autoscale.spot_group", *words))
+
+
+def _obstacle_to_any_write(group: RawGroup) -> Reason | None:
     if group.get("Status"):
         return Reason(Code.BEING_DELETED, "The group is being deleted.")
     if not tag_keys.is_worker_group(tags_of(group)):
         return NOT_A_WORKER
-    if "eks:nodegroup-name" in tags_of(group):
-        return Reason(Code.MANAGED_BY_EKS, "EKS manages this node group. Choose its capacity type in EKS.")
-    if group.get("Operator"):
+    if group.get("Operator") and not node_groups.name_of(group):
         return Reason(Code.MANAGED_BY_SERVICE, "Another AWS service operates this group. Choose the market there.")
-    if group.get("WarmPoolConfiguration"):
-        return Reason(Code.WARM_POOL, "A group with a warm pool cannot use spot. Delete the warm pool to switch it.")
     if group.get("DesiredCapacityType", "units") != "units":
         return Reason(Code.UNSUPPORTED_POLICY, "Its capacity counts CPUs or memory. Count units to switch it.")
-    if distribution.get("DistributionSegments"):
-        return Reason(Code.UNSUPPORTED_POLICY, "Its policy has distribution segments in place of a percentage.")
     return None

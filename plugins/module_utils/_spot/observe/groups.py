@@ -72,6 +72,7 @@ def read_group(
         last_ended_at=max((each.ended_at or 0 for each in listed.values() if not each.reclaimed), default=0),
         tagged_for_autoscaler=any(key.startswith(tag_keys.PREFIX) for key in tags_of(raw)),
         has_dead_member=has_dead_member,
+        rebalances_itself=bool(raw.get("CapacityRebalance")),
         rebalanced=sum(each.at_risk and now - (each.ended_at or 0) < 3600 for each in listed.values()),
     )
 

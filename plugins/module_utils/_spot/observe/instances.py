@@ -50,4 +50,5 @@ def read_launch(activity: Mapping[str, Any], listed: Mapping[str, Ec2Instance]) 
     if not launched or activity["StatusCode"] == "Cancelled":
         return None
     market = listed[launched[0]].market if launched[0] in listed else None
-    return Launch(time, "", market, launched[0], filled_a_gap="difference between" in activity.get("Cause", ""))
+    cause = activity.get("Cause", "")
+    return Launch(time, "", market, launched[0], "difference between" in cause, "explicitly set" in cause)

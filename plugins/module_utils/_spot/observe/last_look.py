@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from ..._aws.client import Aws, batches
 from ..._aws.groups import RawGroup, describe_groups, tags_of
 from ..._aws.launch_source import LaunchSource
 from ..model import keys
+from ..model.group import Market
 from .groups import counts_as_capacity
 
 
@@ -26,6 +27,8 @@ class Description:
     launch_source: LaunchSource
     added_types: str | None = None  # our record of them
     other_tags: int = 0  # how many count towards AWS's limit, apart from the state
+    sides: Mapping[Market, Description] = field(default_factory=dict)  # of a pair, as far as they exist
+    record_key: str = ""  # the annotation of the Lease that has a pair's state
 
 
 def read_description(raw: RawGroup, launch_source: LaunchSource) -> Description:
@@ -47,6 +50,29 @@ def read_description(raw: RawGroup, launch_source: LaunchSource) -> Description:
 def last_look(aws: Aws, name: str) -> Description | None:
     raw = next(describe_groups(aws, AutoScalingGroupNames=[name]), None)
     return read_description(raw, LaunchSource.of(raw)) if raw else None
+
+
+def joined_description(sides: Mapping[Market, Description]) -> Description:
+    both = sides.values()
+    return Description(
+        desired=sum(side.desired for side in both),
+        maximum=sum(side.maximum for side in both),
+        members=frozenset().union(*(side.members for side in both)),
+        counted=frozenset().union(*(side.counted for side in both)),
+        in_service=frozenset().union(*(side.in_service for side in both)),
+        protected=frozenset().union(*(side.protected for side in both)),
+        state_tag=None,
+        launch_source=LaunchSource.of({}),
+        sides=sides,
+    )
+
+
+def last_look_at_pair(aws: Aws, names: Mapping[Market, str]) -> Description | None:
+    found = describe_groups(aws, AutoScalingGroupNames=list(names.values()))
+    raws = {raw["AutoScalingGroupName"]: read_description(raw, LaunchSource.of(raw)) for raw in found}
+    if len(raws) < len(names):
+        return None
+    return joined_description({market: raws[name] for market, name in names.items()})
 
 
 def members_of(aws: Aws, names: Sequence[str]) -> dict[str, set[str]]:

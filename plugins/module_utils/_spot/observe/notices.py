@@ -18,8 +18,10 @@ from ..._core.errors import InputError
 from ..model import keys
 from ..model.group import SPOT, Ec2Instance
 from ..model.policy import Policy
+from ..rights.optional import OptionalRights
 from . import eligibility, tags
 from .instances import read_ec2_instance
+from .pairs import node_group_tags, sides_of
 
 _KINDS = {
     "EC2 Spot Instance Interruption Warning": keys.INTERRUPTION,
@@ -107,11 +109,10 @@ def served_instances(aws: Aws, cluster: str, notices: Sequence[Notice]) -> dict[
     """Of the instances that the notices are about, those of a group that we serve, by id."""
     found = fleet.instances_by_id(aws, sorted({notice.instance_id for notice in notices}))
     machines = list(map(read_ec2_instance, found))
-    served = {
-        name
-        for name in sorted({machine.group for machine in machines} - {""})
-        if any(_serves(cluster, group) for group in describe_groups(aws, AutoScalingGroupNames=[name]))
-    }
+    names = sorted({machine.group for machine in machines} - {""})
+    served = _served(
+        aws, cluster, [raw for name in names for raw in describe_groups(aws, AutoScalingGroupNames=[name])]
+    )
     return {machine.id: machine for machine in machines if machine.group in served}
 
 
@@ -129,11 +130,17 @@ class ServedGroups:
         if launches and self._clock.monotonic() - self._asked_at > keeps:
             self._asked_at = self._clock.monotonic()
             with contextlib.suppress(InputError):  # a cluster with no groups, which the engine reports
-                groups = cluster_groups(self._aws, self._cluster)
-                self._names = {each["AutoScalingGroupName"] for each in groups if _serves(self._cluster, each)}
+                self._names = _served(self._aws, self._cluster, cluster_groups(self._aws, self._cluster))
         return [each for each in launches if each.group in self._names]
 
 
-def _serves(cluster: str, group: RawGroup) -> bool:
-    wish = tags.read_tags(tags_of(group), Policy()).policy.wish
-    return bool(cluster in clusters_of(tags_of(group)) and wish and not eligibility.obstacle(group))
+def _served(aws: Aws, cluster: str, groups: Sequence[RawGroup]) -> set[str]:
+    """Of a pair, the spot group. The engine warns of a right that is missing here."""
+    own = [raw for raw in groups if cluster in clusters_of(tags_of(raw))]
+    sides = sides_of(own, node_group_tags(aws, own, OptionalRights(lambda _: None)))
+    return {
+        side.group
+        for side in sides
+        if tags.read_tags(side.tags, Policy()).policy.wish
+        and not (eligibility.obstacle if side.source is None else eligibility.obstacle_in_a_pair)(side.raw)
+    }

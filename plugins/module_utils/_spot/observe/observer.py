@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ..._autoscaler import node_template
-from ..._aws import fleet, launch_source, templates
+from ..._aws import fleet, launch_source, node_groups, templates
 from ..._aws.client import Aws
 from ..._aws.groups import RawGroup, cluster_groups, tags_of
 from ..._aws.launch_source import Raw
@@ -17,18 +17,24 @@ from ..._core.errors import InputError
 from ..market import pricing, shortage
 from ..model import added_types, keys, state_tag
 from ..model.cluster_view import LaunchSpec, Offer
-from ..model.group import SPOT, Ec2Instance, Group, Launch
-from ..model.policy import Policy
+from ..model.group import ON_DEMAND, SPOT, Ec2Instance, Group, Launch
 from ..model.reasons import Code, Reason
 from ..model.situation import Quote
 from ..settings import Settings
 from . import eligibility, tags
 from .groups import read_group
 from .history import History, launches_by_group
-from .last_look import Description, read_description
+from .last_look import read_description
+from .managed import ManagedGroups
 from .notices import Notice
+from .observation import Observation
+from .pair_observer import Joining, Records
+from .pairs import Pairing, Side, pair_up
 from .prices import fetch_prices
 from .shapes import Shapes
+from .target_health import TargetHealth
+
+__all__ = ["Listing", "Observation", "Observer"]
 
 # Twice the memory of a shortage, for a group that is still short and whose retries AWS has slowed down.
 _ACTIVITY_WINDOW = 2 * shortage.SHORTAGE_MEMORY
@@ -51,23 +57,6 @@ _NOT_TAGGED = Reason(Code.NOT_TAGGED, f"It is left alone. Tag it {keys.MARKET}=a
 
 
 @dataclass(frozen=True)
-class Observation:
-    """One group as AWS described it, with its tags understood."""
-
-    group: Group  # with no nodes
-    description: Description
-    policy: Policy
-    quote: Quote
-    warnings: tuple[str, ...]
-    skip_reason: Reason | None
-    fault: Reason | None  # a tag that cannot be understood, or no room for ours
-
-    @property
-    def name(self) -> str:
-        return self.group.name
-
-
-@dataclass(frozen=True)
 class Listing:
     """All that EC2 listed for the cluster's groups at one time."""
 
@@ -76,9 +65,13 @@ class Listing:
 
 
 class Observer:
-    def __init__(self, aws: Aws, settings: Settings, clock: Clock, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, aws: Aws, settings: Settings, clock: Clock, warn: Callable[[str], None], records: Records = lambda _: {}
+    ) -> None:
         self._aws, self._settings, self._clock = aws, settings, clock
         self._history, self.shapes = History(aws, warn), Shapes(aws, warn)
+        self._managed, self._health, self._records = ManagedGroups(aws, clock, warn), TargetHealth(aws, warn), records
+        self.moving_back = ""  # a spot group. Only its pair is observed, as if its tags asked for on-demand
         self._raws: dict[str, RawGroup] = {}
         self._configurations: dict[str, Raw] = {}
         self._templates: dict[str, Raw] = {}
@@ -92,8 +85,11 @@ class Observer:
     def look(self) -> list[Observation]:
         raws = {raw["AutoScalingGroupName"]: raw for raw in cluster_groups(self._aws, self._settings.cluster)}
         self._raws = raws
-        readings = {name: tags.read_tags(tags_of(raw), self._settings.policy) for name, raw in raws.items()}
-        served = [raw for name, raw in raws.items() if readings[name].policy.wish and not eligibility.obstacle(raw)]
+        sides = self._managed.sides(list(raws.values()))
+        pairing = pair_up(sides)
+        readings = {side.group: tags.read_tags(side.tags, self._settings.policy) for side in sides}
+        spot_groups = {side.group for side in sides if side.source is not None}
+        served = [raws[name] for name in self._served(pairing, readings)]
         self._fetch_configurations(list(raws.values()))
         types = {raw["AutoScalingGroupName"]: self._types(raw) for raw in served}
         running = {member["InstanceType"] for raw in served for member in raw["Instances"] if "InstanceType" in member}
@@ -102,37 +98,53 @@ class Observer:
         with ThreadPoolExecutor(2) as pool:
             listing = pool.submit(self._history.tagged_instances, list(raws))
             history = pool.submit(self._history.activities, list(types), now - _ACTIVITY_WINDOW, now)
-            owners = (set(kinds) - self._originals(name, kinds).keys() for name, kinds in types.items())
-            self._fetch_prices(running.union(*owners), spot_only=set().union(*types.values()))
+            owners = (
+                set(kinds) - self._originals(name, kinds).keys()
+                for name, kinds in types.items()
+                if name not in spot_groups
+            )
+            if not self.moving_back:
+                self._fetch_prices(running.union(*owners), spot_only=set().union(*types.values()))
         listed, activities = listing.result(), history.result()
         self._history.add_untagged(listed, raws, activities)
         for instances in listed.values():
             instances |= {name: self._with_notices(each, now) for name, each in instances.items()}
         self.listing = Listing(now, [each for instances in listed.values() for each in instances.values()])
         launches = launches_by_group(activities, listed)
-        return [
-            self._observation(raw, readings[name], listed[name], launches.get(name, []), types.get(name))
+        quoted = {} if self.moving_back else {name: types[name] for name in types.keys() - spot_groups}
+        readings |= dict.fromkeys(spot_groups, tags.read_tags({}, self._settings.policy))  # their tags are the pair's
+        singles = {
+            name: self._observation(raw, readings[name], listed[name], launches.get(name, []), quoted.get(name))
             for name, raw in raws.items()
-        ]
+        }
+        records = self._records(bool(pairing.pairs or pairing.lone))
+        joining = Joining(pairing, singles, records, self._settings.policy, types, self.prices, self.moving_back)
+        return joining.observations()
+
+    def with_target_health(self, group: Group) -> Group:
+        return self._health.added_to(group, self._raws)
 
     def tags_of(self, group: str) -> Mapping[str, str]:
         return tags_of(self._raws[group])
 
     def launch_spec(self, group: str) -> LaunchSpec:
         """The template may name another type than the running instances have, so it is read."""
+        if not group:
+            return LaunchSpec()  # the missing side of a pair
         raw, marks = self._raws[group], self.tags_of(group)
         weights = launch_source.override_weights(raw)
         if not launch_source.has_overrides(raw):
             template = launch_source.template_of(raw)
             source = self._template(template) if template else self._configurations.get(raw["LaunchConfigurationName"])
             weights = {source["InstanceType"]: 1} if source and "InstanceType" in source else {}
-        return LaunchSpec(
+        spec = LaunchSpec(
             offers=tuple(Offer(*each) for each in weights.items()),
             on_demand_in_order=launch_source.distribution_of(raw).get("OnDemandAllocationStrategy") != "lowest-price",
             labels=node_template.tagged_labels(marks),
             taints=tuple(node_template.tagged_taints(marks)),
             resources=node_template.tagged_resources(marks),
         )
+        return self._managed.with_labels(raw, spec)
 
     def remember(self, notices: Iterable[Notice]) -> None:
         """EC2 can take seconds to list a new tag, and a notice cannot wait for that."""
@@ -140,13 +152,43 @@ class Observer:
 
     def blocked_by(self, observation: Observation) -> Reason | None:
         """An instance refresh, or a template that asks for spot. Each costs a call for the one group."""
-        if refresh := fleet.refresh_under_way(self._aws, observation.name):
+        group = observation.group
+        if not group.sides:
+            template = self._raws[group.name].get("LaunchTemplate")
+            return self._rollout(group) or (
+                eligibility.TEMPLATE_REQUESTS_SPOT if template and self._requests_spot(template) else None
+            )
+        source, spot = group.side(ON_DEMAND), group.side(SPOT)
+        if rollout := next(filter(None, (self._rollout(side) for side in (source, spot) if side.name)), None):
+            return rollout
+        if not source.name or not spot.name:
+            return observation.quote.doubt
+        template = self._raws[spot.name].get("LaunchTemplate")
+        on_spot = spot.percent == 0 or (template and self._requests_spot(template))
+        return None if on_spot else eligibility.NOT_ALL_SPOT
+
+    def _rollout(self, group: Group) -> Reason | None:
+        raw = self._raws[group.name]
+        if node_groups.name_of(raw):
+            return self._managed.at_work(raw)
+        if refresh := fleet.refresh_under_way(self._aws, group.name):
             message = f"The instance refresh {refresh} is under way. We wait until it is done."
-            if observation.group.has_our_protection:
+            if group.has_our_protection:
                 message += " It can only replace the instances that we protect with ScaleInProtectedInstances=Refresh."
             return Reason(Code.ROLLING_UPDATE, message)
-        template = self._raws[observation.name].get("LaunchTemplate")
-        return eligibility.TEMPLATE_REQUESTS_SPOT if template and self._requests_spot(template) else None
+        return None
+
+    def _served(self, pairing: Pairing, readings: Mapping[str, tags.TagReading]) -> list[str]:
+        """The groups whose types, prices and launches matter."""
+
+        def wished(side: Side) -> bool:
+            return bool(readings[side.group].policy.wish) or side.group == self.moving_back
+
+        pairs = [side for pair in pairing.pairs if wished(pair.spot) for side in (pair.source, pair.spot)]
+        lone = [each.spot for each in pairing.lone if wished(each.spot)]
+        others = (*pairing.single, *(pair.source for pair in pairing.pairs))
+        alone = [side for side in others if wished(side) and not eligibility.obstacle(side.raw)]
+        return sorted({side.group for side in (*pairs, *lone, *alone)})
 
     def _observation(
         self,
@@ -156,7 +198,7 @@ class Observer:
         launches: Sequence[Launch],
         types: Sequence[str] | None,
     ) -> Observation:
-        skip_reason = eligibility.obstacle(raw) if reading.policy.wish else _NOT_TAGGED
+        skip_reason = eligibility.obstacle(raw, self._settings.cluster) if reading.policy.wish else _NOT_TAGGED
         fault = Reason(Code.INVALID_TAG, reading.error) if reading.error and not skip_reason else None
         stored, text = None, tags_of(raw).get(keys.STATE)
         try:
@@ -172,7 +214,7 @@ class Observer:
 
         warnings = reading.warnings
         if raw.get("CapacityRebalance") and not skip_reason and reading.policy.wish == "auto":
-            warnings += ("Capacity Rebalancing is on, and AWS replaces spot nodes for it with no drain. Turn it off.",)
+            warnings += (eligibility.REBALANCES_UNDRAINED,)
         quote = Quote()
         if types is not None:
             strategy = launch_source.spot_strategy(raw)
@@ -227,9 +269,8 @@ class Observer:
         if not template:
             return []
         version = template.get("Version", "$Default")
-        if version.startswith("$"):
-            kind = self._current_types.get((template.get("LaunchTemplateId", ""), version))
-        else:
+        kind = self._current_types.get((template.get("LaunchTemplateId", ""), version))
+        if kind is None and not version.startswith("$"):
             kind = self._template(template).get("InstanceType")
         return [kind] if kind else []
 

@@ -19,6 +19,7 @@ from ..model.keys import (
     MINION_MAX_SIMULTANEOUS,
     MINION_NOT_TERMINATE,
     REPLACE,
+    SOURCE,
     STATE,
     THRESHOLD,
 )
@@ -94,9 +95,9 @@ def _wish(found: Mapping[str, str], warnings: list[str]) -> MarketChoice | None:
 @cache
 def _misspelt_key(typed: str) -> tuple[str, ...]:
     key = values.word(typed)
-    if key in (STATE, ADDED_TYPES):
+    if key in (STATE, ADDED_TYPES, SOURCE):
         return ()
     return tuple(
         f"The tag {typed!r} is ignored. Did you mean {likely}?"
-        for likely in difflib.get_close_matches(key, _KEYS, n=1, cutoff=0.8)
+        for likely in difflib.get_close_matches(key, (*_KEYS, SOURCE), n=1, cutoff=0.8)
     )

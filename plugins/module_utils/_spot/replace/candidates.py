@@ -39,6 +39,7 @@ class Judgement:
 
 
 Judging = Callable[[Instance, Sequence[Instance]], Judgement]
+Keeping = Callable[[Instance, Sequence[Instance]], Reason | None]
 
 
 @dataclass
@@ -79,7 +80,7 @@ def in_order(situation: Situation, decision: Decision, headroom: Headroom) -> li
     wanted = [instance for instance in staying if (instance.at_risk and rebalances) or in_wrong_market(instance)]
     if len(wanted) < 2:
         return wanted
-    by_zone = mix.zone_units(group)
+    by_zone = mix.zone_units(group.side(wanted[0].market))
     depth = {}
     for instance in sorted(wanted, key=lambda instance: (instance.launched, instance.id)):
         depth[instance.id] = by_zone[instance.zone]
@@ -137,14 +138,24 @@ def unneeded(situation: Situation, decision: Decision, headroom: Headroom, state
 
 
 def choose(
-    situation: Situation, candidates: Iterable[Instance], judge: Judging | None, *, most: float, most_units: float
+    situation: Situation,
+    candidates: Iterable[Instance],
+    judge: Judging | None,
+    kept_by: Keeping,
+    *,
+    most: float,
+    most_units: float,
 ) -> Choice:
     """Looks at no more nodes' pods than it has to. The runner's own node goes when no other is left."""
     choice, own, room = Choice(), None, most_units
+    kept: list[Staying] = []  # until others have been chosen, perhaps
 
     def consider(instance: Instance) -> bool:
         """False once the batch takes no more."""
         nonlocal room
+        if reason := kept_by(instance, choice.chosen):
+            kept.append(Staying(instance, reason))
+            return True
         judgement = judge(instance, choice.chosen) if judge else Judgement()
         if judgement.obstacle:
             choice.staying.append(Staying(instance, judgement.obstacle))
@@ -157,6 +168,10 @@ def choose(
             choice.chosen.append(instance)
             choice.zone, choice.misfit = judgement.zone, judgement.misfit
             room -= instance.weight
+            freed = next((each for each in kept if not kept_by(each.instance, choice.chosen)), None)
+            if freed and len(choice.chosen) < most and freed.instance.weight <= room:
+                kept.remove(freed)
+                return consider(freed.instance)
         return True
 
     for instance in candidates:
@@ -178,6 +193,7 @@ def choose(
             choice.waiting = "The runner's own node goes last."
         else:
             consider(own)
+    choice.staying += kept
     return choice
 
 
@@ -208,7 +224,7 @@ def held_by_marks(situation: Situation, instance: Instance) -> Reason | None:
             f"Instance {instance.id} is no Ready node of this cluster, so it cannot be drained. Repair or remove it.",
         )
     # Where the group protects every instance, that is to leave scale-in to a tool that drains, as we do.
-    if instance.protected and not instance.protected_by_us and not situation.group.protects_all:
+    if instance.protected and not instance.protected_by_us and not situation.group.side(instance.market).protects_all:
         cause = "is protected from scale-in by its owner"
     elif node.unschedulable:
         cause = "was cordoned by someone else"

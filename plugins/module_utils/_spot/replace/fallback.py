@@ -7,7 +7,6 @@ from dataclasses import replace
 from ..capacity.interface import Capacity
 from ..market import shortage
 from ..market.decision import Decision
-from ..model import mix
 from ..model.demand import Demand
 from ..model.group import any_starting
 from ..model.plan import Draft, Plan, Progress
@@ -56,7 +55,7 @@ def plan_fallback_only(
             capacity.steer(draft, decision)
     elif unreachable and group.state:
         # Some of these may have been starting when an earlier run fell back.
-        exposed = mix.exposed(group, group.percent, group.desired)
+        exposed = capacity.exposed_now()
     if demand.units and cause.code not in _HANDS_OFF and (decision.urgent or group.percent == 100):
         capacity.scale_up(draft, demand.units)
     capacity.protect(draft, capacity.to_protect(exposed))

@@ -7,8 +7,9 @@ from dataclasses import replace
 from ..._scheduling.verdicts import Cause
 from ..market.decision import Decision
 from ..market.reverts import REVERTED
+from ..model import mix
 from ..model.demand import Demand
-from ..model.group import Group
+from ..model.group import MARKETS, Group
 from ..model.reasons import Code, Reason
 from ..model.state import State
 from .replacement import Replacement
@@ -56,6 +57,11 @@ def _other_rollout(group: Group, state: State) -> Reason | None:
     theirs = group.suspended - ours
     signs = [
         *(f"the process {process} is suspended" for process in sorted(theirs & {"Launch", "Terminate"})),
+        *(
+            f"{side.name} has more instances than it wants, so AWS is about to end one"
+            for side in map(group.side, MARKETS)
+            if side is not group and mix.overfull(side)
+        ),
         *(f"instance {instance.id} is on standby or being detached" for instance in group.set_aside),
         *(
             f"node {each.node.name} has the taint {each.node.claimed_by}"

@@ -47,5 +47,5 @@ class Headroom:
             return self.draining
         if instance.serving:
             return self.serving
-        joined = instance.in_service and instance.node is not None and instance.node.ready
+        joined = instance.in_service and instance.node is not None and instance.node.ready and not instance.unhealthy_in
         return self.arriving if not joined and self.is_new(instance) else self.unavailable

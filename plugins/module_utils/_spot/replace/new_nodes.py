@@ -20,7 +20,7 @@ class NewNodes:
 
     def __init__(self, view: ClusterView, group: Group, market: Market, untried: Collection[str] = ()) -> None:
         self._view, self._group, self._market = view, group, market
-        self._spec, self._inventory = view.launch_spec(group.name), view.inventory()
+        self._spec, self._inventory = view.launch_spec(group.side(market).name), view.inventory()
         hosts = self._inventory.scheduler.hosts
         joined = [each for each in group.instances if each.node and each.node.ready and each.node.name in hosts]
         # A market can bring labels and taints of its own.
@@ -40,10 +40,11 @@ class NewNodes:
 
     def template(self, instance_type: str, zone: str) -> Template:
         spec, scheduler, daemon_sets = self._spec, self._inventory.scheduler, self._inventory.daemon_sets
+        declared = {**spec.labels, **spec.managed_labels}
         if not self._siblings:
             shape = self._view.shapes([instance_type]).get(instance_type) if instance_type else None
             new = from_scratch(
-                spec.labels, spec.taints, shape, zone=zone, resources=spec.resources, daemon_sets=daemon_sets
+                declared, spec.taints, shape, zone=zone, resources=spec.resources, daemon_sets=daemon_sets
             )
             return replace(new, node=replace(new.node, unknown_labels=_ANY)) if self.labels_unknown else new
         alike = (each for each in self._siblings if each.market == self._siblings[0].market)
@@ -56,11 +57,16 @@ class NewNodes:
             # The type sets the pod limit only with EKS's own network plugin.
             if shape and not (siblings_shape and siblings_shape.pod_limit == dict(node.allocatable).get(PODS)):
                 shape = replace(shape, pod_limit=None)
-        return from_sibling(node, scheduler.pods_on(node.name), zone=zone, shape=shape, daemon_sets=daemon_sets)
+        pods, labels = scheduler.pods_on(node.name), None
+        if self._group.side(sibling.market) is not self._group.side(self._market):
+            # The other group of a pair. What this one lacks of its labels shows only once a node has joined.
+            node, labels = replace(node, taints=tuple(dict.fromkeys((*node.taints, *spec.taints)))), declared
+        return from_sibling(node, pods, zone=zone, shape=shape, labels=labels, daemon_sets=daemon_sets)
 
 
 def passed_over_zones(group: Group, new: Collection[Instance]) -> set[str]:
     """AWS launches into the emptiest zone that has capacity. It chose fuller zones than these for the `new` ones."""
+    group = group.side(next((each.market for each in new), None))
     by_zone = mix.zone_units(group)
     fullest_before = max((by_zone[each.zone] - each.weight for each in new), default=0)
     return {zone for zone in group.zones if by_zone[zone] < fullest_before}

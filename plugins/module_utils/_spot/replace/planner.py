@@ -24,10 +24,12 @@ from .type_change import with_type_change
 
 def plan(situation: Situation) -> Plan:
     """Reads what earlier runs left, decides the market, and plans the steps towards it."""
-    group, capacity = situation.group, capacity_of(situation.group)
+    group, capacity = situation.group, capacity_of(situation.group, situation.now)
     stored = group.state or State(MarketHistory(owner_percent=situation.run.lost_owner_percent))
     reconciled = capacity.reconcile(stored, situation.now)
     wanted, decided = _decide(situation, reconciled)
+    if remark := capacity.remark(wanted):
+        wanted = replace(wanted, reason=replace(wanted.reason, message=f"{wanted.reason.message} {remark}"))
     pods_may_wait = waiting_pods.may_have_any(situation) and not situation.run.aborting
     demand = situation.demand() if pods_may_wait else Demand()
 
@@ -116,6 +118,8 @@ def _steer_and_advance(work: Replacement, demand: Demand) -> Progress:
         work.capacity.steer(work.draft, work.decision)
         if gave_back:
             return GIVING_BACK
+        if work.draft.changes_capacity:
+            return Progress("Asking the other market for the capacity that could not be launched.")
     if demand.units and not work.run.out_of_time:
         work.capacity.scale_up(work.draft, demand.units)
         return Progress(f"{demand}.")

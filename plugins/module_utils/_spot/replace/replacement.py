@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ..capacity.interface import Capacity
@@ -12,6 +12,7 @@ from ..market.decision import Decision
 from ..model import mix
 from ..model.group import Instance, ids_of, market_at, units
 from ..model.plan import Draft, Progress, Staying
+from ..model.reasons import Reason
 from ..model.situation import Situation
 from ..model.state import Batch
 from ..model.steps import MarkLeaving
@@ -104,7 +105,9 @@ class Replacement:
         # One by one where market and zone matter, since each that goes changes which is next.
         most = self._owners_limit if self.decision.blocked_by else 1
         with self._judge([]) as judge:
-            return candidates.choose(self.situation, order, judge.before_cordon, most=most, most_units=spare)
+            return candidates.choose(
+                self.situation, order, judge.before_cordon, self._kept_by, most=most, most_units=spare
+            )
 
     def can_launch_in(self, zone: str) -> bool:
         run = self.run
@@ -152,6 +155,9 @@ class Replacement:
     def wait_for_capacity(self, waiting: str = NOT_READY) -> Progress:
         if self.headroom.overdue:
             self.draft.note_pacing(stalled=True)  # the next plan rolls back
+        for each in self.headroom.arriving:
+            if each.unhealthy_in and waiting == NOT_READY:
+                return Progress(f"Waiting for {each.id} to be healthy in the target group {each.unhealthy_in}.")
         return Progress(waiting)
 
     def start_draining(self, instances: list[Instance]) -> Progress:
@@ -172,7 +178,8 @@ class Replacement:
 
     def give_back_unfilled(self) -> bool:
         """Withdraws what we asked for and did not get, apart from the successors of interrupted nodes."""
-        amount = min(self.draft.state.surge - units(self.headroom.interrupted), self.headroom.unfilled)
+        unfilled = min(self.headroom.unfilled, self.capacity.withdrawable(self.draft))
+        amount = min(self.draft.state.surge - units(self.headroom.interrupted), unfilled)
         if amount > 0:
             self.capacity.give_back(self.draft, amount)
         return amount > 0
@@ -181,11 +188,19 @@ class Replacement:
     def _free_drains(self) -> float:
         return self.run.disruptions.most_draining - len(self.run.disruptions.draining)
 
+    def _kept_by(self, instance: Instance, chosen: Sequence[Instance]) -> Reason | None:
+        leaving = {each.id: each for each in (*self.headroom.interrupted, *self.headroom.draining, *chosen)}
+        if instance.draining:
+            return None
+        return self.capacity.kept_by(self.decision, instance, leaving.values())
+
     def _judge(self, avoided: list[Instance]) -> Judge:
         return Judge(self.situation, market_at(self.decision.percent), avoided, self.successors)
 
     def _choose(self, judge: Judging | None, *, most: float, most_units: float = math.inf) -> Choice:
-        choice = candidates.choose(self.situation, self.candidates, judge, most=most, most_units=most_units)
+        choice = candidates.choose(
+            self.situation, self.candidates, judge, self._kept_by, most=most, most_units=most_units
+        )
         return replace(choice, chosen=self._within_surplus(choice.chosen))
 
     def _within_surplus(self, instances: list[Instance]) -> list[Instance]:

@@ -78,7 +78,7 @@ class Judge(ExitStack):
         """On each type that AWS may launch, zone by zone."""
         if not (node := self._with_pods(instance)):
             return Judgement()
-        group, dry = self._situation.group, self._situation.run.zones_without_capacity
+        group, dry = self._situation.group.side(self._market), self._situation.run.zones_without_capacity
         misfits = {zone: self._misfit_on_new([instance], zone) for zone in group.zones}
         zones = sorted((zone for zone in group.zones if not misfits[zone]), key=lambda zone: zone != instance.zone)
         elsewhere = misfits.get(instance.zone) or next(filter(None, misfits.values()), None)

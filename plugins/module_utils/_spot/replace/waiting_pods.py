@@ -228,7 +228,7 @@ def _expendable(pod: scheduling.Pod, autoscaler: Autoscaler | None) -> bool:
 def _room(situation: Situation, autoscaler: Autoscaler) -> int:
     """Below the owner's maximum, which our own surge may have raised."""
     group = situation.group
-    state = capacity_of(group).reconcile(group.state or State(), situation.now)
+    state = capacity_of(group, situation.now).reconcile(group.state or State(), situation.now)
     owners = state.maximum.owners if state.maximum else group.maximum
     baseline = group.desired - state.surge
     return max(0, min(group.maximum - group.desired, min(owners, autoscaler.maximum or owners) - baseline))

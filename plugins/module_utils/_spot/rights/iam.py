@@ -101,6 +101,11 @@ def runner_policy(cluster: str, partition: str, node_roles: Sequence[str]) -> di
             _allow(f"OptionalLaunchInZone{way}", ["autoscaling:LaunchInstances"], "*", each)
             for way, each in memberships.items()
         ),
+        _allow(
+            "OptionalReadPairs",
+            ["eks:DescribeNodegroup", "elasticloadbalancing:DescribeTargetHealth", "tag:GetResources"],
+            "*",
+        ),
         _allow("OptionalShareQueue", ["sqs:ChangeMessageVisibility", "sqs:ListQueueTags"], queue),
     ]
     return {"Version": "2012-10-17", "Statement": [each for each in statements if each["Resource"]]}

@@ -23,6 +23,7 @@ from ..._kube.client import Json
 from ..model import keys, state_tag, steps
 from ..model.names import COPY_PREFIX
 from ..model.node import Node, Pod
+from ..model.state import State
 from ..observe.cluster import Cluster
 from ..observe.last_look import Description, last_look
 from ..observe.notices import Notice
@@ -66,7 +67,7 @@ class Applier:
         """Whether it changed anything."""
         match step:
             case steps.SaveState(state):
-                self._save(state_tag.encode(state) if state else None)
+                return self._save_state(state)
             case steps.Protect(ids, on, urgent):
                 if on:
                     self._protect(ids, urgent=urgent)
@@ -80,6 +81,8 @@ class Applier:
                 self._set_types(step)
             case steps.Resize(change, maximum):
                 self._resize(change, maximum)
+            case steps.ResizeSide():
+                self._resize_side(step)
             case steps.LaunchInZone():
                 self._launch_in_zone(step)
             case steps.ScaleUp(_, desired):
@@ -135,7 +138,8 @@ class Applier:
             raise OvertakenError
         return fresh
 
-    def _save(self, text: str | None) -> None:
+    def _save_state(self, state: State | None) -> bool:
+        text = state_tag.encode(state) if state else None
         if self._maybe_cluster is None and self._last_look().state_tag != self._state_tag:
             raise OvertakenError  # by the run that has the Lease
         if text is None:
@@ -143,6 +147,7 @@ class Applier:
         else:
             set_group_tags(self._aws, [(self._name, keys.STATE, text)])
         self._state_tag = text
+        return True
 
     def _protect(self, ids: tuple[str, ...], *, urgent: bool) -> None:
         if self._last_look().protected.intersection(ids):
@@ -201,6 +206,9 @@ class Applier:
         fleet.update_group(self._aws, self._name, MaxSize=maximum, **desired)
         self._desired += change
         self._maximum = maximum
+
+    def _resize_side(self, step: steps.ResizeSide) -> None:
+        raise AssertionError("only a pair has sides")
 
     def _launch_in_zone(self, step: steps.LaunchInZone) -> None:
         self._if_same_size()

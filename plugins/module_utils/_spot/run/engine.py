@@ -24,6 +24,7 @@ from ..settings import Settings
 from . import disruptions, handover, situations
 from .apply import Applier, record_notices
 from .group_run import GroupRun
+from .pair_apply import PairApplier, PairStore
 
 SHORTEST_WAIT, LONGEST_WAIT = 0.25, 5.0
 # How long a run outlasts a service that does not answer, and how long it may take to reach a safe point.
@@ -41,7 +42,8 @@ class Engine:
     def __init__(
         self, aws: Aws, settings: Settings, clock: Clock, say: Callable[[str], None], *, is_watch: bool = False
     ) -> None:
-        self.observer = Observer(aws, settings, clock, self._warn)
+        self._pairs = PairStore(lambda: self.cluster)
+        self.observer = Observer(aws, settings, clock, self._warn, self._pairs.read)
         self._types = TaggedTypes(aws, settings.given_prices, clock, self._warn)
         self.warnings: dict[str, None] = {}
         self.refusal = ""  # the Kubernetes cluster that was reached is another one
@@ -103,6 +105,7 @@ class Engine:
 
     def survey(self) -> bool:
         """A first look, at AWS alone. Whether any group has work, which is when Kubernetes is needed."""
+        self._pairs.outdated = True
         self._plan_groups(self._look(), {}, _UNSEEN)
         plans = [each.plan for each in self.groups.values()]
         return any(plan.steps or plan.needs_kubernetes or plan.progress.obstacle is _UNSEEN for plan in plans)
@@ -131,6 +134,7 @@ class Engine:
     def _seek_lease(self) -> None:
         self._restriction, self._sought_at = self._get_access(take_lease=True), self.clock.monotonic()
         if self._restriction is None:
+            self._pairs.take_over(self.cluster.lease)
             handover.take_over(self.cluster.lease, self.groups, self.clock)
 
     def _loop(self, deadline: float, wait: Callable[[float], object]) -> None:
@@ -166,7 +170,7 @@ class Engine:
         self._plan_groups(observations, nodes, restriction)
 
         runs, cluster = list(self.groups.values()), None if restriction else self.cluster
-        appliers = [Applier(self.aws, cluster, each.observation, self.clock) for each in runs]
+        appliers = [self._applier(cluster, each.observation) for each in runs]
         with ThreadPoolExecutor(_WORKERS) as pool:
             changes = list(pool.map(GroupRun.apply, runs, appliers))
         evicted = {uid for applier in appliers for uid in applier.evicted}
@@ -174,6 +178,11 @@ class Engine:
         self._evictions = disruptions.remembered(self._evictions, plans, evicted, self.clock.time())
         lost_kubernetes = restriction and not self._restriction and restriction.code == Code.KUBERNETES_UNREACHABLE
         return any(changes), bool(lost_kubernetes)
+
+    def _applier(self, cluster: Cluster | None, observation: Observation) -> Applier:
+        if observation.group.sides:
+            return PairApplier(self.aws, cluster, observation, self.clock, self._pairs)
+        return Applier(self.aws, cluster, observation, self.clock)
 
     def _look(self) -> list[Observation]:
         self._asked_at = self.clock.monotonic()

@@ -17,7 +17,8 @@ from ..._core.errors import InputError
 from ..._kube.lease import Lease
 from ..market.reverts import REMEMBERED_FOR, Steering
 from ..model import state_tag
-from ..model.steps import Resize, SaveState, Step
+from ..model.group import ON_DEMAND, SPOT
+from ..model.steps import Resize, ResizeSide, SaveState, Step, Terminate
 from .group_run import GroupRun
 
 
@@ -43,7 +44,9 @@ def take_over(lease: Lease, groups: Mapping[str, GroupRun], clock: Clock) -> Non
 
 def hand_over(lease: Lease, groups: Mapping[str, GroupRun], clock: Clock) -> None:
     writes = {name: each.writes.unconfirmed(clock.monotonic()) for name, each in groups.items()}
-    steered = {name: each.steering for name, each in groups.items() if each.steering}
+    # A run that moves one pair back has not looked at the other groups.
+    steered = {name: each for name, each in decode(lease.note).steered.items() if name not in groups}
+    steered |= {name: each.steering for name, each in groups.items() if each.steering}
     for each in groups.values():
         each.saved = None
     lease.release(encode(Handover(clock.time(), writes, steered)))
@@ -83,11 +86,17 @@ def _fields(steps: Sequence[Step]) -> dict[str, object]:
             fields["state"] = step.state and state_tag.encode(step.state)
         elif isinstance(step, Resize):
             fields["max"] = step.maximum
+        elif isinstance(step, ResizeSide):
+            fields[step.market] = step.desired
+        elif isinstance(step, Terminate):
+            fields["end"] = step.instance_id
     return fields
 
 
 def _steps(fields: Mapping[str, str]) -> list[Step]:
     steps: list[Step] = [Resize(0, int(fields["max"]))] if "max" in fields else []
+    steps += [Terminate(str(fields["end"]), 0)] if "end" in fields else []
+    steps += [ResizeSide(market, 0, int(fields[market])) for market in (ON_DEMAND, SPOT) if market in fields]
     if "state" in fields:
         steps.append(SaveState(state_tag.decode(fields["state"]) if fields["state"] else None))
     return steps

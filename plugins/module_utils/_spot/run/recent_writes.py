@@ -15,16 +15,18 @@ class RecentWrites:
     """Times are on the monotonic clock."""
 
     def __init__(self) -> None:
-        self._written: dict[object, tuple[steps.Step, float]] = {}
+        self._written: dict[tuple[type, str], tuple[steps.Step, float]] = {}
 
     def add(self, step: steps.Step, at: float) -> None:
         """A later step of the same kind, on the same thing, takes an earlier one's place."""
         process = step.process if isinstance(step, steps.Suspend) else ""
         subject = step.instance_id if isinstance(step, steps.Terminate) else process
+        subject = step.market if isinstance(step, steps.ResizeSide) else subject
         self._written[type(step), subject] = (step, at)
         if isinstance(step, steps.Resize | steps.Terminate):  # these move desired capacity again
             self._written.pop((steps.ScaleUp, ""), None)
             self._written.pop((steps.LaunchInZone, ""), None)
+            self._written = {key: each for key, each in self._written.items() if key[0] is not steps.ResizeSide}
 
     def unconfirmed(self, asked_at: float) -> list[steps.Step]:
         """Those that a snapshot may lack, if its first call was sent at `asked_at`."""
@@ -53,6 +55,9 @@ def shows(observation: Observation, step: steps.Step) -> bool:
             return group.maximum == maximum
         case steps.ScaleUp(desired=desired) | steps.LaunchInZone(desired=desired):
             return group.desired >= desired
+        case steps.ResizeSide(market, change, desired):
+            beyond = group.side(market).desired - desired
+            return beyond == 0 or beyond * change > 0
         case steps.ForgetNotice(instance_ids):
             return not any(each.notice_expired for each in group.instances if each.id in instance_ids)
         case steps.Terminate(instance_id):

@@ -6,7 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
+from ..capacity.kinds import capacity_of
 from ..model.demand import Demand
+from ..model.group import Group
 from ..model.node import Node
 from ..model.reasons import Reason
 from ..model.situation import Run, Situation
@@ -33,14 +35,16 @@ def with_kubernetes(
     run: Run,
     now: float,
 ) -> list[Situation]:
-    view = LiveView(cluster, observer)
+    view = LiveView(cluster, observer, [each.group for each in observations])
 
     @cache
     def demands() -> Mapping[str, Demand]:
-        return waiting_pods.demands(view, situations)
+        return waiting_pods.demands(
+            view, [replace(each, group=capacity_of(each.group, now).for_waiting_pods()) for each in situations]
+        )
 
     def situation_of(observation: Observation) -> Situation:
-        group = with_nodes(observation.group, nodes)
+        group = _with_autoscaler(observer.with_target_health(with_nodes(observation.group, nodes)), view)
         skip_reason = observation.skip_reason or eligibility.runs_control_plane(group)
         return replace(
             Situation(group, observation.policy, observation.quote, now, run, skip_reason, observation.fault),
@@ -52,3 +56,11 @@ def with_kubernetes(
 
     situations = [situation_of(observation) for observation in observations]
     return situations
+
+
+def _with_autoscaler(group: Group, view: LiveView) -> Group:
+    both = (group.sides.source, group.sides.spot) if group.sides else ()
+    if not group.sides or all(side.desired <= len(side.instances) for side in both):
+        return group
+    autoscaled = all(view.autoscaler_of(side.name) for side in both)
+    return replace(group, sides=replace(group.sides, autoscaled=autoscaled))

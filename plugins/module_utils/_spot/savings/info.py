@@ -8,7 +8,7 @@ import time
 
 from ..._aws import fleet
 from ..._aws.client import Aws
-from ..._aws.groups import cluster_groups, tags_of
+from ..._aws.groups import cluster_groups
 from ..._aws.prices import currency
 from ..._core import values
 from ..._core.runner import ArgumentSpec, Outcome, Request
@@ -16,8 +16,11 @@ from ..._core.times import stamp
 from ..._kube.client import Kube
 from ..model.policy import Policy
 from ..observe.instances import read_ec2_instance
+from ..observe.managed import ManagedGroups
+from ..observe.pairs import pair_up
 from ..observe.tags import read_tags
 from ..settings import cluster_options, parse_given_prices, with_defaults
+from .pairs import with_pairs_joined
 from .period import read_period
 from .recording import caught_up
 from .report import report
@@ -44,7 +47,9 @@ def savings_info(request: Request) -> Outcome:
     period = read_period(params, now)
 
     aws = Aws(params)
-    tags = {group["AutoScalingGroupName"]: tags_of(group) for group in cluster_groups(aws, cluster)}
+    sides = ManagedGroups(aws, time, request.warn).sides(cluster_groups(aws, cluster))
+    pairs = pair_up(sides).pairs
+    tags = {side.group: side.tags for side in sides} | {pair.name: pair.spot.tags for pair in pairs}
     store = Store(Kube(params["kubernetes"]), namespace, cluster, aws.region)
     ledger = stored = store.read()
     if not stored:
@@ -53,8 +58,12 @@ def savings_info(request: Request) -> Outcome:
             "If there has been one, check state_namespace and the kubeconfig."
         )
     elif stored.through < period.end:
-        machines = [read_ec2_instance(raw) for raw in fleet.instances_of(aws, list(tags))]
+        machines = [read_ec2_instance(raw) for raw in fleet.instances_of(aws, [side.group for side in sides])]
         ledger = caught_up(aws, stored, machines, given, now, renew=False)
+    if ledger:
+        ledger = with_pairs_joined(
+            ledger, {side.group: pair.name for pair in pairs for side in (pair.source, pair.spot)}
+        )
 
     return Outcome(
         {

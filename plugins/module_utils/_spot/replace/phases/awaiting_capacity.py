@@ -64,9 +64,12 @@ def _try_for_the_zone(work: Replacement, on_new_nodes: Choice) -> Progress:
     if zone in passed_over_zones(group, work.successors):
         cause = "AWS had no capacity there."
     elif len(work.successors) >= mix.zone_rounds(group):
-        cause = "AWS kept choosing other zones. Allow the runner autoscaling:LaunchInstances."
+        cause = "AWS kept choosing other zones."
+        cause += " Allow the runner autoscaling:LaunchInstances." * work.capacity.can_choose_zone(work.decision)
+    elif not work.capacity.room(work.draft, work.decision):
+        cause = "The maximum size leaves no room for another try."
     else:
-        work.capacity.grow(work.draft, instance.weight)
+        work.capacity.grow(work.draft, work.decision, instance.weight)
         return Progress(f"Waiting for a successor in {zone}.")
     refusal = lacks_zone(instance.node, on_new_nodes.misfit, zone, cause)
     work.note_refusals([(instance, refusal)])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...model.group import ids_of
+from ...model.group import Instance, ids_of
 from ...model.plan import Progress
 from ...model.reasons import Code
 from ...model.steps import Cordon
@@ -29,13 +29,24 @@ def _advance_drains(work: Replacement) -> Progress:
     for instance in headroom.draining:
         node = instance.node
         assert node
-        never_ready = draft.state.pacing.stalled and not node.ready and headroom.is_new(instance)
+        never_ready = (
+            draft.state.pacing.stalled and (not node.ready or bool(instance.unhealthy_in)) and headroom.is_new(instance)
+        )
         may_go = never_ready or (spare >= 0 and instance.id in still_leaving)
         if work.run.aborting or not may_go:
             draft.do(Cordon(node, on=False))
             spare += instance.weight * node.ready
         elif waiting := drain.carry_on(draft, work.situation, instance, node):
             progress = waiting
+        elif not never_ready and _is_kept(work, instance):
+            # Its turn comes once a node of a fuller zone has gone, unless that drain has been given up.
+            if all(_is_kept(work, each) for each in headroom.draining):
+                draft.do(Cordon(node, on=False))
         elif not work.terminate(instance):
             break
     return progress
+
+
+def _is_kept(work: Replacement, instance: Instance) -> bool:
+    gone = [each for each in work.group.instances if each.id in work.draft.terminated and each is not instance]
+    return work.capacity.kept_by(work.decision, instance, gone) is not None

@@ -40,17 +40,17 @@ def evacuate(work: Replacement) -> Progress:
 
 def _ask_for_successors(work: Replacement) -> bool:
     """The successor of a node with volumes is asked for in that node's zone, one in each plan."""
-    covered, anywhere = work.draft.batch.surge, 0
+    covered, anywhere = work.draft.batch.surge + work.capacity.replaced_by_aws(work.headroom.interrupted), 0
     for instance in sorted(work.headroom.interrupted, key=lambda each: (each.noticed_at, _has_volumes(work, each))):
         missing, covered = max(0, instance.weight - covered), max(0, covered - instance.weight)
         if missing and _has_volumes(work, instance) and work.can_launch_in(instance.zone):
             if not anywhere:
-                work.capacity.grow(work.draft, missing, instance.zone)
+                work.capacity.grow(work.draft, work.decision, missing, instance.zone)
                 return True
             break
         anywhere += missing
     if anywhere:
-        work.capacity.grow(work.draft, anywhere)
+        work.capacity.grow(work.draft, work.decision, anywhere)
     return bool(anywhere)
 
 

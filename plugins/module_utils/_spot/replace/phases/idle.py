@@ -41,8 +41,10 @@ def begin_or_rest(work: Replacement) -> Progress:
     if leaving.zone and work.capacity.needs_steering(work.decision):
         return Progress("Waiting for the new percentage to show.")  # LaunchInstances would use the old one
     if leaving.chosen:
+        if not (surge := int(min(units(leaving.chosen), work.capacity.room(work.draft, work.decision)))):
+            return _rest(work, work.capacity.lack_of_room(work.decision))
         zone = leaving.zone or _zone_that_keeps_the_balance(work, leaving.chosen)
-        return _ask_for(work, units(leaving.chosen), zone if zone and work.can_launch_in(zone) else "")
+        return _ask_for(work, surge, zone if zone and work.can_launch_in(zone) else "")
     if leaving.waiting:
         return Progress(leaving.waiting)
     if work.must_balance_zones:
@@ -62,7 +64,7 @@ def _remove_stray_marks(work: Replacement) -> bool:
 
 def _ask_for(work: Replacement, surge: int, zone: str = "") -> Progress:
     work.open_batch()
-    work.capacity.grow(work.draft, surge, zone)
+    work.capacity.grow(work.draft, work.decision, surge, zone)
     return Progress(NOT_READY)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ...model import mix
 from ...model.plan import Progress
 from ...model.reasons import Code, Reason
+from ...model.state import Batch
 from ..replacement import GIVING_BACK, OUT_OF_TIME, Replacement
 
 _LAUNCHES_WITHIN = 60
@@ -26,6 +27,8 @@ def give_surge_back(work: Replacement, obstacle: Reason | None) -> Progress:
         return GIVING_BACK
     if work.run.out_of_time:
         return OUT_OF_TIME
+    if work.capacity.is_launching(work.draft):
+        return Progress("Waiting for the capacity that the group is launching.")
     if headroom.arriving and not work.draft.state.pacing.stalled:
         return work.wait_for_capacity()  # until a node has joined, we cannot know that no pod is on its way there
     for instance in sorted(headroom.arriving, key=lambda instance: -instance.launched):
@@ -55,11 +58,12 @@ def _remove_a_running_node(work: Replacement, obstacle: Reason | None) -> Progre
         return work.start_draining(unneeded.chosen)
     if unneeded.waiting:
         return Progress(unneeded.waiting)
-    if headroom.spare > 0 and not unneeded.obstacle:
+    if headroom.spare > 0 and not unneeded.obstacle and work.capacity.withdrawable(draft):
         # Each instance weighs more than there is to spare, so AWS has nothing to remove either.
         work.capacity.give_back(draft, min(draft.batch.surge, headroom.spare))
         return GIVING_BACK
     if unneeded.refused and _autoscaler_takes_over(work):
-        draft.note_batch(baseline=group.desired, surge=0)
+        draft.note(batch=Batch(group.desired, slack=draft.batch.slack))
+        work.capacity.secure(draft, work.decision)
         return Progress("Pods need the extra capacity, so it is left to the autoscaler.")
     return Progress(obstacle=obstacle or unneeded.obstacle or _STAYS)

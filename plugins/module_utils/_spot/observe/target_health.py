@@ -1,0 +1,48 @@
+"""Finds the successors in a pair that a load balancer sends no traffic to yet."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+from ..._aws import fleet
+from ..._aws.client import Aws
+from ..._aws.groups import RawGroup
+from ..._core.errors import ServiceError
+from ..model.group import CLOCK_SKEW, Group, Instance, ids_of
+from ..rights.optional import OptionalRights
+
+
+class TargetHealth:
+    def __init__(self, aws: Aws, warn: Callable[[str], None]) -> None:
+        self._aws, self._warn, self._rights = aws, warn, OptionalRights(warn)
+
+    def added_to(self, group: Group, raws: Mapping[str, RawGroup]) -> Group:
+        """Only a target group in which an older node is healthy counts. Otherwise no node would ever do."""
+        if not group.sides or not group.state or not group.state.batch:
+            return group
+        since = (group.state.pacing.since or 0) - CLOCK_SKEW
+        growing = {market for market, size in group.state.batch.sides.items() if size.surge}
+        recent = (each for each in group.instances if each.launched >= since and each.noticed_at is None)
+        new = [each for each in recent if each.market in growing]
+        old = ids_of(group.instances) - ids_of(new)
+
+        def target_groups(instance: Instance) -> list[str]:
+            return list(raws[group.side(instance.market).name].get("TargetGroupARNs", ()))
+
+        arns = sorted({arn for each in new if each.node and each.node.ready for arn in target_groups(each)})
+        healthy = {arn: found for arn in arns if old & (found := self._healthy_in(arn, old))}
+
+        def judged(instance: Instance) -> Instance:
+            lacking = (arn for arn in target_groups(instance) if arn in healthy and instance.id not in healthy[arn])
+            return instance if instance.id in old else replace(instance, unhealthy_in=next(lacking, ""))
+
+        return replace(group, instances=tuple(map(judged, group.instances)))
+
+    def _healthy_in(self, arn: str, old: set[str]) -> set[str]:
+        right, purpose = "elasticloadbalancing:DescribeTargetHealth", "wait until a successor is a healthy target"
+        try:
+            return self._rights.attempt(right, purpose, lambda: fleet.healthy_targets(self._aws, arn)) or set()
+        except ServiceError as error:
+            self._warn(f"A successor does not count until its health in the target group is known. {error}")
+            return old

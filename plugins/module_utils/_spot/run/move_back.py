@@ -1,0 +1,43 @@
+"""Moves a pair's pods back to its source, with a drain, so that the spot group can be deleted."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+
+from ..._aws.client import Aws
+from ..._core.errors import NodetideError
+from ..model.group import SPOT
+from ..model.reasons import Code
+from ..model.steps import Terminate
+from ..settings import Settings
+from .engine import Engine
+
+_ASK_AGAIN_AFTER = 5
+
+
+def move_back(aws: Aws, settings: Settings, spot_group: str, timeout: float, warn: Callable[[str], None]) -> list[str]:
+    """Empties that Auto Scaling group under all safety rules, and returns the instances that it ended.
+
+    It raises an error that says why, if a node is left. No other group is touched, and the tags are not heeded. So tag
+    the spot group nodetide/market=on-demand first, or another run may fill it again.
+    """
+    deadline = time.monotonic() + timeout
+    engine = Engine(aws, settings, time, lambda _: None)
+    engine.observer.moving_back = spot_group
+    while engine.survey():
+        engine.work(deadline, time.sleep)
+        obstacles = [run.plan.progress.obstacle for run in engine.groups.values()]
+        if time.monotonic() >= deadline or not any(each and each.code == Code.LEASE_HELD for each in obstacles):
+            break
+        time.sleep(_ASK_AGAIN_AFTER)
+    for warning in list(engine.warnings):
+        warn(warning)
+    if not (run := next(iter(engine.groups.values()), None)):
+        raise NodetideError(f"{spot_group} is not the spot group of a pair in the cluster {settings.cluster}.")
+    if left := run.group.side(SPOT).instances:
+        plan = run.plan
+        cause = run.error or plan.progress.obstacle or (not plan.progress.waiting and plan.reason)
+        why = engine.refusal or (cause.message if cause else f"{plan.progress.waiting} Run this again to go on.")
+        raise NodetideError(f"{spot_group} still has {len(left)} node{'s' * (len(left) > 1)}. {why}")
+    return [step.instance_id for step in run.done if isinstance(step, Terminate)]
