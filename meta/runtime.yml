@@ -5,6 +5,7 @@ action_groups:
     - asg_tags
     - aws_autoscaler_iam
     - aws_doctor_info
+    - spot_group
     - spot_price_info
     - spot_queue
     - spot_savings_info
@@ -17,6 +18,7 @@ action_groups:
     - cluster_autoscaler
     - openstack_doctor_info
     - spot_cronjob
+    - spot_group
     - spot_savings_info
     - spot_switch
     - spot_watch
@@ -33,5 +35,7 @@ action_groups:
     - openstack_doctor_info
 plugin_routing:
   modules:
+    spot_group:
+      action_plugin: nodetide.autoscale.spot_switch
     spot_watch:
       action_plugin: nodetide.autoscale.spot_switch

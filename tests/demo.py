@@ -10,6 +10,7 @@ from tests.sandbox.kube.api import is_unschedulable
 from tests.support.sandbox import Sandbox
 
 SWITCH = ["ansible-playbook", "nodetide.autoscale.switch", "-e", "cluster_name=prod", "-e", "region=us-east-1"]
+TWIN = [*SWITCH[:1], "nodetide.autoscale.spot_group", *SWITCH[2:], "-e", "source=cart"]
 QUIET = {"ANSIBLE_LOCALHOST_WARNING": "false", "ANSIBLE_INVENTORY_UNPARSED_WARNING": "false"}
 AUTOSCALERS = {"stand-in": "a stand-in for cluster-autoscaler", "real": "a real cluster-autoscaler"}
 
@@ -18,10 +19,14 @@ def tell(story):
     print(f"\n\n=== {story}\n", flush=True)
 
 
+def play(command):
+    print("$", *command, flush=True)
+    subprocess.run(command, env=os.environ | QUIET, stdin=subprocess.DEVNULL, check=True)
+
+
 def switch(sandbox, **expected):
-    print("$", *SWITCH, flush=True)
     sandbox.clear_calls()
-    subprocess.run(SWITCH, env=os.environ | QUIET, stdin=subprocess.DEVNULL, check=True)
+    play(SWITCH)
     for group, markets in expected.items():
         assert sandbox.markets(group) == markets, f"{group} has {sandbox.markets(group)}"
     print(f"The cloud saw {len(sandbox.calls(product=True, write=True))} writes, and", end=" ")
@@ -32,6 +37,7 @@ def create_cluster(sandbox):
     auto = {"nodetide/market": "auto"}
     print("  api    a launch template; the autoscaler sizes it, and each of its pods fills a node")
     print("  batch  a mixed policy with an on-demand base of 1")
+    print("  cart   an EKS managed node group, whose market is fixed")
     print("  web    a launch configuration with minion-manager's tag", flush=True)
     sandbox.create_group("api", size=2, max_size=6, autoscaled=True, tags=auto)
     sandbox.create_group(
@@ -40,9 +46,10 @@ def create_cluster(sandbox):
     sandbox.create_group(
         "web", kind="configuration", instance_type="t2.medium", tags={"k8s-minion-manager": "use-spot"}
     )
+    sandbox.create_nodegroup("cart", instance_types=["c5.large"])
     budget = {"maxUnavailable": 1}
     sandbox.create_deployment("api", group="api", replicas=2, requests={"cpu": "1500m"}, budget=budget)
-    for group in ("batch", "web"):
+    for group in ("batch", "cart", "web"):
         sandbox.create_deployment(group, group=group, replicas=4, budget=budget)
 
 
@@ -74,11 +81,15 @@ def longest_wait(pods):
 def main():
     started, sandbox = time.monotonic(), Sandbox()
     autoscaler = AUTOSCALERS[sandbox.autoscaler.kind]
-    tell(f"Three groups run on on-demand, beside {autoscaler}. Each has a workload with a disruption budget.")
+    tell(f"Four groups run on on-demand, beside {autoscaler}. Each has a workload with a disruption budget.")
     create_cluster(sandbox)
 
+    tell("The managed group gets an empty spot twin, with many instance types.")
+    play(TWIN)
+
     tell("1. Spot is cheap, so they go to spot.")
-    switch(sandbox, api={"spot": 2}, batch={"on-demand": 1, "spot": 2}, web={"spot": 2})
+    pair = {"cart": {}, "cart-spot": {"spot": 2}}
+    switch(sandbox, api={"spot": 2}, batch={"on-demand": 1, "spot": 2}, web={"spot": 2}, **pair)
 
     tell("2. A second run changes nothing.")
     switch(sandbox)

@@ -1,6 +1,7 @@
 """A reader's shell, into which tests paste the manual's commands."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,7 @@ from tests.support.running import captured
 @pytest.fixture
 def examples(request):
     """The texts that examples.yml lists under this test, in that order."""
-    entries = manual.accounted()[request.node.nodeid.partition("@")[0]]
+    entries = manual.accounted()[re.split(r"[@\[]", request.node.nodeid)[0]]
     return [text for entry in entries for text in manual.find(entry)]
 
 

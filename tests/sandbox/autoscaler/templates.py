@@ -1,5 +1,8 @@
 """What the autoscaler expects a group's next node to be."""
 
+from collections import Counter
+from dataclasses import replace
+
 from botocore.exceptions import ClientError
 
 from tests.sandbox.autoscaler.fit import GPU, Host, Pod, amounts, fits
@@ -31,8 +34,13 @@ class Templates:
 
     def of(self, group):
         """None for a group that names no instance type, and has had no node."""
-        if group.name in self._copied or not group.instance_type:
-            return self._copied.get(group.name)
+        if copied := self._copied.get(group.name):
+            # On AWS, the tags add the resources that a real node lacks.
+            added = amounts(tagged(group.tags, "resources"))
+            capacity, allocatable = (Counter({**added, **own}) for own in (copied.capacity, copied.allocatable))
+            return replace(copied, capacity=capacity, allocatable=allocatable)
+        if not group.instance_type:
+            return None
         machine, zone = hardware.of(group.instance_type), group.described["AvailabilityZones"][0]
         # It knows nothing of reservations or of the pod limit, so it expects more room than the node will have.
         whole = {"cpu": machine.cpus, "memory": f"{machine.memory_mib}Mi", "pods": 110, GPU: machine.gpus}

@@ -58,6 +58,9 @@ tests/installation/test_reference.py::test_the_examples_for_spot:
   - docs/reference/spot_backtest_info_module.md
   - docs/reference/spot_cronjob_module.md
   - docs/reference/awx_templates_filter.md
+tests/installation/test_opentofu.py::test_a_plan_stays_empty_from_pairing_to_removal:
+  - ansible-playbook nodetide.autoscale.spot_group .* source=apps$
+  - ansible-playbook nodetide.autoscale.spot_group .* state=absent
 tests/installation/test_reference.py::test_the_examples_for_openstack:
   - docs/reference/magnum_config_overlay_module.md
   - docs/reference/magnum_prerequisites_module.md
@@ -138,6 +141,10 @@ tests/integration/savings/test_savings.py::test_the_documented_tasks:
   - docs/savings.md: "nodetide.autoscale.spot_savings_info:"
 tests/integration/spot/test_permissions.py::test_a_switch_and_a_watch_need_nothing_more:
   - docs/permissions.md: "kind: ClusterRole"
+tests/integration/spot/test_twins.py::test_the_documented_tasks:
+  - docs/reference/spot_group_module.md
+tests/integration/spot/test_twins.py::test_the_group_of_the_eksctl_example_is_paired_and_left_to_its_owner:
+  - docs/spot-group.md: "managedNodeGroups:"
 tests/integration/unattended/test_awx_setup.py::test_setup_a_second_run_and_removal:
   - docs/awx.md: "project_url:"
 tests/integration/unattended/test_cronjob.py::test_the_role:

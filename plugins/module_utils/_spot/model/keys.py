@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+PREFIX = "nodetide/"
+
 # The owner's tags on a group
 MARKET = "nodetide/market"
 THRESHOLD = "nodetide/threshold"
@@ -17,12 +19,18 @@ MINION_NOT_TERMINATE = "k8s-minion-manager/not-terminate"
 STATE = "nodetide/state"
 ADDED_TYPES = "nodetide/added-types"
 
+# Our tag on a twin whose pods spot_group is moving back. Its value is the market that the twin had.
+REMOVING = "nodetide/removing"
+# The label and the resource, in node-template tags, that tell a self-managed twin from its source
+CAPACITY_TYPE = "nodetide/capacity-type"
+SPOT_RESOURCE = "nodetide/spot"
+
 # Our tags on an instance
 PROTECTED = "nodetide/protected"
 INTERRUPTION = "nodetide/interruption"
 REBALANCE = "nodetide/rebalance"
 
-# Our tags on a launch template, and on a queue or a rule
+# Our tags on a launch template, and on a twin, a queue or a rule
 COPIED_FROM = "nodetide/copied-from"
 OWNER = "nodetide/owner"
 

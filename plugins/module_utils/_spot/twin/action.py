@@ -1,0 +1,153 @@
+"""The action of the module spot_group."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from ..._aws import eks
+from ..._core.errors import InputError, NodetideError
+from ..._core.runner import Outcome, Request
+from ..._core.writing import carry_out
+from ..model import keys
+from ..run.progress import progress_to
+from . import reading, removal, writes
+from .blueprint import Blueprint, Found, attachments_of, blueprint_of
+from .design import check_source, design, template_name, why_made_anew, with_release
+from .instance_types import types_for
+from .job import Job, health_issues
+from .options import read_order
+
+_NOT_YET = "(known once it is made)"
+
+
+def keep_twin(request: Request) -> Outcome:
+    order = read_order(request.params)
+    with progress_to(request.params) as say:
+        job = Job(request, order, say)
+        scene = reading.find(job.aws, order)
+        twin = scene.twin and job.at_rest(scene.twin)
+        twin = twin and reading.in_full(job.aws, twin)
+        before = blueprint_of(twin).shown() if twin else {}
+        if scene.source and order.present:
+            return _present(job, scene.source, twin, before)
+        return _absent(job, replace(scene, twin=twin), before)
+
+
+def _outcome(job: Job, group: dict[str, Any], before: dict[str, Any], after: dict[str, Any]) -> Outcome:
+    changed = bool(job.steps)
+    return Outcome({"group": group, "steps": job.steps}, changed, before, after if changed else before)
+
+
+def _absent(job: Job, scene: reading.Scene, before: dict[str, Any]) -> Outcome:
+    def apply() -> Outcome:
+        if scene.twin:
+            removal.remove(job, scene.source, scene.twin)
+        elif not scene.source:
+            job.warn(f"The cluster has neither a group {job.order.source!r} nor a twin of it.")
+        name = template_name(job.order.cluster, scene.name)
+        if reading.latest_version(job.aws, name):
+            request = {"LaunchTemplateName": name}
+            job.send(writes.Write(f"Delete the launch template {name}.", "ec2:DeleteLaunchTemplate", request))
+        return _outcome(job, {}, before, {})
+
+    return carry_out(apply, lambda: _outcome(job, {}, before, before))
+
+
+def _present(job: Job, listed: Found, twin: Found | None, before: dict[str, Any]) -> Outcome:
+    order, aws = job.order, job.aws
+    # An upgrade raises the source's maximum for a while, and its release shows only at the end.
+    if not (source := job.at_rest(listed)):
+        raise InputError(f"{listed.name} has just been deleted.")
+    source = reading.in_full(aws, source)
+    check_source(source)
+    wanted = design(order, source, twin, types_for(aws, order, source, twin, job.warn), job.warn)
+    cause = why_made_anew(twin, wanted) if twin else ""
+    kept = None if cause else twin
+    if wanted.managed:
+        cluster = {} if kept else eks.cluster(aws, order.cluster) or {}
+        wanted = with_release(wanted, kept, cluster.get("version", ""))
+        if (version := wanted.settings.get("version")) not in (None, source.node_group["version"]):
+            job.warn(f"{wanted.name} is at Kubernetes {version}, ahead of its source. Upgrade {source.name}.")
+    group = {
+        "name": wanted.name,
+        "source": source.name,
+        "managed": wanted.managed,
+        "auto_scaling_group": kept.group_name if kept else "" if wanted.managed else wanted.name,
+        "instance_types": list(wanted.types),
+        "max_size": wanted.max_size,
+        "market": wanted.tags[keys.MARKET],
+    }
+
+    def apply() -> Outcome:
+        if twin and cause:
+            job.say(f"Make {twin.name} anew, since {cause}.")
+            job.warn(f"{twin.name} is made anew, since {cause}. The next switch moves its pods to spot again.")
+            removal.remove(job, source, twin)
+        template = _keep_template(job, wanted)
+        if wanted.managed:
+            group["auto_scaling_group"] = _keep_node_group(job, wanted, kept, template)
+        else:
+            _keep_group(job, wanted, kept, template)
+        return _outcome(job, group, before, wanted.shown())
+
+    return carry_out(apply, lambda: _outcome(job, group, before, before))
+
+
+def _keep_template(job: Job, wanted: Blueprint) -> dict[str, str]:
+    """A copy, which outlasts the source's: Terraform deletes that when it makes the source anew."""
+    if wanted.launch is None:
+        return {}
+    name = template_name(job.order.cluster, wanted.name)
+    latest = reading.latest_version(job.aws, name)
+    if write := writes.template_write(job.order.cluster, name, wanted.launch, latest):
+        reply = job.send(write)
+        latest = {"VersionNumber": 1} if "LaunchTemplate" in reply else reply.get("LaunchTemplateVersion")
+    return {"LaunchTemplateName": name, "Version": str(latest["VersionNumber"]) if latest else _NOT_YET}
+
+
+def _keep_group(job: Job, wanted: Blueprint, twin: Found | None, template: dict[str, str]) -> None:
+    if not twin:
+        job.send(writes.creation(job.order.cluster, wanted, template))
+    job.send_all(writes.stop_balancing(wanted.name, twin))
+    if twin:
+        job.send_all(writes.group_update(wanted, twin, template))
+    live = blueprint_of(twin).attachments if twin else writes.as_created(wanted)
+    job.send_all(writes.attaching(wanted.name, wanted.attachments, live))
+    job.send_all(writes.group_tagging(wanted.name, wanted.attachments.tags, live.tags))
+    members = twin.group["Instances"] if twin else ()
+    if older := sum(each.get("LaunchTemplate", {}).get("Version") != template["Version"] for each in members):
+        job.warn(
+            f"{older} of {wanted.name}'s nodes still run an older launch template. To replace them with a drain, "
+            f"run the switch with it tagged {keys.MARKET}=on-demand, and then auto."
+        )
+
+
+def _keep_node_group(job: Job, wanted: Blueprint, twin: Found | None, template: dict[str, str]) -> str:
+    """Returns the name of its Auto Scaling group."""
+    cluster = job.order.cluster
+    made = twin or _create_node_group(job, wanted, template)
+    if issues := health_issues(made):
+        job.warn(f"EKS finds fault with {wanted.name}. {issues}")
+    if twin:
+        job.send_all(writes.node_group_update(cluster, wanted, twin))
+    live = attachments_of(made)
+    group = made.group_name or _NOT_YET
+    job.send_all(writes.group_tagging(group, wanted.attachments.tags, live.tags))
+    job.send_all(writes.attaching(group, wanted.attachments, live))
+    job.send_all(writes.node_group_tagging(made.node_group["nodegroupArn"], wanted.tags, made.tags))
+    if twin:
+        job.send_all(writes.upgrade(cluster, wanted, twin, template))
+    return made.group_name
+
+
+def _create_node_group(job: Job, wanted: Blueprint, template: dict[str, str]) -> Found:
+    write = writes.creation(job.order.cluster, wanted, template)
+    reply = job.send(write)
+    if job.check_mode:
+        return Found({}, write.request | {"nodegroupArn": _NOT_YET})
+    made = job.at_rest(Found({}, reply["nodegroup"] | {"status": "CREATING"}))
+    if not made or not made.group or made.node_group["status"] == "CREATE_FAILED":
+        issues = health_issues(made) if made else "It has been deleted."
+        raise NodetideError(f"EKS could not make {wanted.name}. {issues} The next run makes it anew.")
+    return made

@@ -1,0 +1,89 @@
+"""Removes a twin: the switch moves its pods back to the source, and only an empty group is deleted."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import replace
+
+from ..._core.errors import InputError, NodetideError, ServiceError
+from ..model import keys
+from ..run.move_back import move_back
+from . import writes
+from .blueprint import Found, GroupTag
+from .job import Job, health_issues
+from .reading import look_again
+
+_NOT_EMPTY_YET = ("ResourceInUse", "ScalingActivityInProgress")
+
+
+def remove(job: Job, source: Found | None, twin: Found) -> None:
+    if twin.size:
+        _send_back(job, source, twin)
+    if job.check_mode:
+        job.send(_deletion(job, twin))
+        return
+    job.wait(lambda: _advance(job, source, twin), bool, f"the pods of {twin.name} to move back")
+    if left := job.at_rest(_deleting(twin)):
+        raise NodetideError(f"AWS could not delete {twin.name}. {health_issues(left)}".strip())
+
+
+def _deleting(twin: Found) -> Found:
+    if twin.node_group:
+        return replace(twin, node_group=twin.node_group | {"status": "DELETING"})
+    return replace(twin, group=twin.group | {"Status": "Delete in progress"})
+
+
+def _send_back(job: Job, source: Found | None, twin: Found) -> None:
+    """By a tag, so that any other runner of the switch works towards the same end."""
+    if not source:
+        raise InputError(
+            f"{twin.name} has nodes, and its source {job.order.source!r} is gone, so their pods have no group to go "
+            f"back to. Give source as the on-demand group that is to take them, and name={twin.name}."
+        )
+    before = twin.tags.get(keys.REMOVING, twin.tags.get(keys.MARKET, "auto"))
+    tags = {keys.SOURCE: source.name, keys.MARKET: "on-demand", keys.REMOVING: before}
+    has = {key: value for key, value in twin.tags.items() if key in tags}
+    if twin.node_group:
+        job.send_all(writes.node_group_tagging(twin.node_group["nodegroupArn"], tags, has))
+    else:
+        new, old = ({key: GroupTag(value) for key, value in each.items()} for each in (tags, has))
+        job.send_all(writes.group_tagging(twin.name, new, old))
+    if job.check_mode:
+        job.note(f"Move the pods of {twin.size} nodes back to {source.name}, with a drain.")
+
+
+def _advance(job: Job, source: Found | None, known: Found) -> bool:
+    """Whether the twin is being deleted. The autoscaler may give it a node at any time, so each round looks anew."""
+    if not (twin := look_again(job.aws, job.order.cluster, known)):
+        return True
+    if twin.size:
+        _send_back(job, source, twin)
+        _drain(job, twin)
+        return False
+    try:
+        job.send(_deletion(job, twin))
+    except ServiceError as error:
+        if error.code not in _NOT_EMPTY_YET:
+            raise
+        return False
+    return True
+
+
+def _deletion(job: Job, twin: Found) -> writes.Write:
+    if twin.node_group:
+        request = {"clusterName": job.order.cluster, "nodegroupName": twin.name}
+        return writes.Write(f"Delete the node group {twin.name}.", "eks:DeleteNodegroup", request)
+    request = {"AutoScalingGroupName": twin.name}
+    return writes.Write(f"Delete the group {twin.name}.", "autoscaling:DeleteAutoScalingGroup", request)
+
+
+def _drain(job: Job, twin: Found) -> None:
+    seconds = job.deadline - time.monotonic()
+    try:
+        ended = move_back(job.aws, job.order.settings, twin.group_name, seconds, job.warn)
+    except NodetideError as error:
+        raise NodetideError(
+            f"{twin.name} is kept, since its pods could not all move back. {error} "
+            f"It stays tagged {keys.MARKET}=on-demand until a run deletes it or keeps it."
+        ) from error
+    job.steps += [f"Drain and terminate {instance_id}." for instance_id in ended]
