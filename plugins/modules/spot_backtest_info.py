@@ -12,7 +12,7 @@ author: nodetide.autoscale maintainers (!UNKNOWN)
 description:
   - Runs the planner of M(nodetide.autoscale.spot_switch) against one simulated group, a minute at a time. The planner
     sees notices and failed launches, never the recording.
-  - A node is Ready 3 minutes after its launch, and gets a notice 2 minutes before it is taken back.
+  - A node is Ready O(boot_minutes) after its launch, and gets a notice 2 minutes before it is taken back.
   - Needs no cloud account and no cluster.
 options:
   traces:
@@ -30,6 +30,13 @@ options:
     description: Nodes that the group runs, and pays for, beyond those.
     type: raw
     default: 0
+  boot_minutes:
+    description:
+      - The time from a node's launch until it is Ready, at most 30. The model rounds it up to whole minutes.
+      - The planner sees it on the nodes, as in a real run, and returns to spot sooner if it is within the notice.
+    type: raw
+    default: 3
+    version_added: 0.2.0
   mode:
     description: V(watch) acts on each notice. V(schedule) starts a run every 5 minutes, and gets no notices.
     type: str
@@ -87,9 +94,13 @@ days:
   returned: success
   type: float
 nodes:
-  description: The option, as it was understood. So are the next three.
+  description: The option, as it was understood. So are the next four.
   returned: success
   type: int
+boot_minutes:
+  description: The minutes from launch to Ready.
+  returned: success
+  type: float
 mode:
   description: V(watch) or V(schedule).
   returned: success

@@ -35,6 +35,10 @@ def judge(report, traces):
     report.at_most("watch: unserved, %", unserved, 0.6)
     report.show("watch: launches a node and day", churn(result))
     report.show("watch: of them after a notice", result["interruptions"] / result["days"] / result["nodes"])
+    captured, unserved, quick = backtest(traces, boot_minutes=2)
+    report.at_least("watch, 2-minute boots: captured, %", captured, 93)
+    report.at_most("watch, 2-minute boots: unserved, %", unserved, 0.05)
+    report.show("watch, 2-minute boots: launches a node and day", churn(quick))
     for title, options in (("schedule", {"mode": "schedule"}), ("watch with a spare node", {"spare_nodes": 1})):
         captured, unserved, other = backtest(traces, **options)
         report.show(f"{title}: captured, %", captured)

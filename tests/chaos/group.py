@@ -34,6 +34,7 @@ class Instance:
     exposed_by: object = None  # the run whose write left it at AWS's mercy
     # Its node
     joined: bool = False
+    joined_at: float = 0
     unschedulable: bool = False
     annotations: dict = field(default_factory=dict)
     labels: dict = field(default_factory=dict)  # beside those that it joined with

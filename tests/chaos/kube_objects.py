@@ -65,7 +65,7 @@ def node(each):
             "taints": [*each.taints, *[CORDON_TAINT] * each.unschedulable],
         },
         "status": {
-            "conditions": [{"type": "Ready", "status": "True"}],
+            "conditions": [{"type": "Ready", "status": "True", "lastTransitionTime": _stamp(each.joined_at)}],
             "allocatable": _amounts(allocatable) | {"pods": str(allocatable.pods)},
             "capacity": {
                 "cpu": str(2 * each.type.size),

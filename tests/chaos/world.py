@@ -149,7 +149,7 @@ class World:
             self.revision += 1
         elif not each.joined and age >= JOIN and self.nodes_join and not self.in_last_look(each.group):
             self.tell(f"{each.id} joins")
-            each.joined = True
+            each.joined, each.joined_at = True, self.now
 
     def _churn(self, node):
         """Short tasks come and go, so that no node stays empty for long."""

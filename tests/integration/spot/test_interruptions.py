@@ -19,7 +19,9 @@ from tests.integration.spot.helpers import (
     only_group,
     percent,
     result_of,
+    scale,
     switch,
+    wait_for_failed_launch,
     writes,
 )
 from tests.support.running import run_module
@@ -197,3 +199,23 @@ def test_a_quiet_watch_changes_nothing(sandbox, queue):
     with in_background("spot_watch", duration=1) as process:
         result = result_of(process)
     assert (result["changed"], only_group(result)["status"]) == (False, "settled")
+
+
+def test_a_watch_holds_off_no_longer_where_nodes_boot_within_the_notice(sandbox, queue):
+    def in_seconds(seconds):
+        return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + seconds))
+
+    for name in ("fast", "slow"):
+        tags = AUTO | {"nodetide/state": f"v=1 at={in_seconds(-600)} hold=400"}
+        sandbox.create_group(name, size=1, zones="a", distribution=ON_SPOT, tags=tags)
+    ready = {"type": "Ready", "status": "True", "lastTransitionTime": in_seconds(180)}
+    path = f"/api/v1/nodes/{sandbox.nodes('slow')[0]['metadata']['name']}/status"
+    sandbox.kube.patch(path, {"status": {"conditions": [ready]}})
+    sandbox.age(600)
+    sandbox.market(spot_capacity=0)
+    for name in ("fast", "slow"):
+        scale(sandbox, name, 1)
+        wait_for_failed_launch(sandbox, name)
+    watch()
+    assert "hold=90" in sandbox.tags("fast")["nodetide/state"].split()
+    assert "hold=460" in sandbox.tags("slow")["nodetide/state"].split()

@@ -29,10 +29,8 @@ def test_a_dry_and_dear_type_keeps_no_group_off_spot(sandbox):
     sandbox.wait_until(lambda: len(sandbox.running_pods("shop")) == 2)
     sandbox.market(type="m5n.large", spot_price=0.2)
     assert_at_rest(sandbox)
-    assert [len(sandbox.calls(product=True, action=each)) for each in ("DescribeInstanceTypes", "GetProducts")] == [
-        0,
-        2,
-    ]
+    calls = [call["action"] for call in sandbox.calls(product=True)]
+    assert (calls.count("DescribeInstanceTypes"), calls.count("GetProducts")) == (0, 2)
 
     ec2, running = sandbox.aws("ec2"), ids(sandbox, "web")
     data = {"LaunchTemplateName": "web", "SourceVersion": "1", "LaunchTemplateData": {"InstanceType": "r5.large"}}

@@ -79,6 +79,10 @@ class Cluster:
     def age(self, seconds):
         for node in self.api.items("/api/v1/nodes"):
             self._age(path_of("nodes", node), node, None, seconds)
+            # Its instance's launch moves back too, and the time between them is the node's boot.
+            conditions = [older(each, seconds) for each in node["status"].get("conditions", ())]
+            with unless_refused():
+                self.api.patch(f"{path_of('nodes', node)}/status", {"status": {"conditions": conditions}})
         for api, plural, part in _AGED:
             for resource in self.api.items(f"{api}/{plural}"):
                 if resource["metadata"]["name"].startswith("nodetide"):

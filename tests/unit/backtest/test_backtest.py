@@ -52,6 +52,32 @@ def test_i4_hours_of_short_lived_capacity_cost_fewer_and_fewer_nodes(tmp_path):
     assert backtest(tmp_path, zones, nodes=1)["interruptions"] < 20
 
 
+def test_i4_a_fast_boot_brings_no_more_churn(tmp_path):
+    flickering = {"a": ([1] * 6 + [0] * 6) * 60}
+    fast, slow = (backtest(tmp_path, flickering, nodes=1, boot_minutes=boot)["interruptions"] for boot in (2, 3))
+    assert fast <= slow
+    alternating = flickering | {"b": ([0] * 6 + [1] * 6) * 60}
+    assert backtest(tmp_path, alternating, nodes=1, boot_minutes=2)["interruptions"] < 20
+
+
+def test_a_boot_within_the_notice_leaves_no_gap_and_spot_is_tried_sooner(tmp_path):
+    def back_on_spot(result):
+        return next(each["minute"] for each in result["timeline"][200:] if not each["on_demand"])
+
+    zones = {"a": [1] * 20 + [0] * 180 + [1] * 40}
+    fast, slow = (backtest(tmp_path, zones, nodes=1, boot_minutes=boot) for boot in (" 2 min", 2.5))
+    assert (fast["unserved"], fast["boot_minutes"], slow["unserved"] > 0) == (0, 2, True)
+    assert back_on_spot(fast) <= 204
+    assert fast["failed_launches"] > 3 * slow["failed_launches"]
+    scheduled = (backtest(tmp_path, zones, nodes=1, mode="schedule", boot_minutes=boot) for boot in (2, 3))
+    assert max(each["failed_launches"] for each in scheduled) < 30
+
+
+@pytest.mark.parametrize("typed", [0, -1, 31, "soon", "nan", "120s"])
+def test_a_boot_time_that_is_none(tmp_path, typed):
+    assert "Use a number above 0" in run_module("spot_backtest_info", traces=str(tmp_path), boot_minutes=typed)["msg"]
+
+
 def test_real_prices_move_the_market(tmp_path):
     rows = [
         {"AvailabilityZone": "a", "InstanceType": "m5.large", "SpotPrice": price, "Timestamp": time}

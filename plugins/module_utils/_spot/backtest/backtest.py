@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import asdict, replace
 
 from ..._core import values
@@ -16,6 +17,7 @@ from .score import Score
 
 DEFAULT_PRICE = 0.3
 MOST_NODES = 100
+LONGEST_BOOT = 30
 
 
 def backtest_options() -> ArgumentSpec:
@@ -23,6 +25,7 @@ def backtest_options() -> ArgumentSpec:
         "traces": {"type": "path", "required": True},
         "nodes": {"type": "raw", "default": 8},
         "spare_nodes": {"type": "raw", "default": 0},
+        "boot_minutes": {"type": "raw", "default": 3},
         "mode": {"default": "watch"},
         "strategy": {"default": "nodetide"},
         "price_history": {"type": "path"},
@@ -40,13 +43,14 @@ def backtest(request: Request) -> Outcome:
     size = nodes + values.count(params["spare_nodes"], "spare_nodes")
     if size > MOST_NODES:
         raise InputError(f"nodes and spare_nodes come to {size}. A backtest takes at most {MOST_NODES}.")
+    boot_minutes = _boot_minutes(params["boot_minutes"])
     capacity = traces.read_capacity(values.name(params["traces"], "traces"), size)
     minutes = len(next(iter(capacity.values())))
     prices = _prices(params, list(capacity), minutes)
 
     switched = strategy == "nodetide"
     watched = switched and mode == "watch"
-    cloud = Cloud(capacity, size, start_on=ON_DEMAND if switched else SPOT, notices=watched)
+    cloud = Cloud(capacity, size, start_on=ON_DEMAND if switched else SPOT, notices=watched, boot=60 * boot_minutes)
     driver, score = Driver(cloud, policy, watching=watched), Score(nodes, minutes)
     for minute in range(minutes):
         price_now = {zone: series[minute] for zone, series in prices.items()}
@@ -60,7 +64,14 @@ def backtest(request: Request) -> Outcome:
         capacity_now = {zone: series[minute] for zone, series in capacity.items()}
         score.add(minute, cloud.instances.values(), capacity_now, price_now, driver.quote.percent or 0)
     settings = {"strategy": strategy, "mode": mode, "nodes": nodes, "threshold": policy.threshold}
-    return Outcome({**score.result(), **asdict(cloud.tally), **settings})
+    return Outcome({**score.result(), **asdict(cloud.tally), **settings, "boot_minutes": boot_minutes})
+
+
+def _boot_minutes(typed: object) -> float:
+    minutes = values.number(re.sub(r"m(in(ute)?s?)?$", "", values.word(typed)))
+    if minutes is None or not 0 < minutes <= LONGEST_BOOT:
+        raise InputError(f"boot_minutes is {typed!r}. Use a number above 0 and up to {LONGEST_BOOT}, such as 2 or 1.5.")
+    return minutes
 
 
 def _prices(params: Params, zones: list[str], minutes: int) -> dict[str, list[float]]:

@@ -8,14 +8,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import assert_never
 
+from ..market.boot import NOTICE_SECONDS
 from ..market.shortage import SHORTAGE_MEMORY
 from ..model import steps
 from ..model.group import ON_DEMAND, SPOT, Group, Instance, Interruption, Launch, Market
 from ..model.node import Node
 from ..model.state import State
 
-READY_AFTER = 180
-NOTICE = 120
 TYPE = "recorded"
 # Any time far enough from zero, which the planner takes for "never".
 START = 1_800_000_000
@@ -33,12 +32,14 @@ class Tally:
 
 
 class Cloud:
-    def __init__(self, capacity: Mapping[str, Sequence[int]], nodes: int, *, start_on: Market, notices: bool) -> None:
+    def __init__(
+        self, capacity: Mapping[str, Sequence[int]], nodes: int, *, start_on: Market, notices: bool, boot: float
+    ) -> None:
         self.zones = tuple(capacity)
         self.instances: dict[str, Instance] = {}
         self.minute, self.tally = 0, Tally()
         self.eventful = True  # something has happened that the planner has not seen
-        self._capacity, self._shows_notices = capacity, notices
+        self._capacity, self._shows_notices, self._boot = capacity, notices, boot
         self._desired = self._maximum = nodes
         self._percent = 100 if start_on == ON_DEMAND else 0
         self._state: State | None = None
@@ -50,7 +51,8 @@ class Cloud:
         if start_on == ON_DEMAND:
             self.fill()
             for each in list(self.instances.values()):
-                self.instances[each.id] = replace(each, launched=START - SHORTAGE_MEMORY, node=Node(each.id))
+                launched = START - SHORTAGE_MEMORY
+                self.instances[each.id] = replace(each, launched=launched, node=Node(each.id, ready_at=launched + boot))
             self.tally = Tally()
 
     @property
@@ -60,13 +62,13 @@ class Cloud:
     def advance_to(self, minute: int) -> None:
         self.minute, now = minute, START + 60 * minute
         for instance_id, noticed_at in list(self._doomed.items()):
-            if now - noticed_at >= NOTICE:
+            if now - noticed_at >= NOTICE_SECONDS:
                 self._interrupted(self.instances[instance_id], noticed_at if self._shows_notices else now, instance_id)
                 self._remove(instance_id)
         held: Counter[str] = Counter()
         for instance in list(self.instances.values()):  # oldest first, so the newest are the surplus
-            if instance.node is None and now - instance.launched >= READY_AFTER:
-                instance = self._change(instance.id, node=Node(instance.id))
+            if instance.node is None and now - instance.launched >= self._boot:
+                instance = self._change(instance.id, node=Node(instance.id, ready_at=instance.launched + self._boot))
             if instance.market == SPOT and instance.id not in self._doomed:
                 held[instance.zone] += 1
                 if held[instance.zone] > self._capacity[instance.zone][minute]:

@@ -1,4 +1,4 @@
-"""How long a group's nodes take from launch to Ready."""
+"""How long a group's nodes take from launch to Ready, and whether that is within a notice."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from statistics import median_high
 
 from ..model.group import Instance
+from ..model.situation import Situation
 
 # How long before it takes a spot instance AWS sends the notice.
 NOTICE_SECONDS = 120
@@ -19,3 +20,9 @@ def boot_seconds(instances: Iterable[Instance]) -> float | None:
     ready = ((each.launched, each.node.ready_at) for each in instances if each.node and each.market)
     boots = sorted((launched, at - launched) for launched, at in ready if at and 0 <= at - launched <= _LONGEST_BOOT)
     return median_high(seconds for _, seconds in boots[-_SAMPLES:]) if boots else None
+
+
+def leaves_no_gap(situation: Situation) -> bool:
+    """A successor is Ready before AWS takes the node. Only a watch asks for one as soon as the notice comes."""
+    boot = boot_seconds(situation.group.instances) if situation.run.is_watch else None
+    return boot is not None and boot <= NOTICE_SECONDS

@@ -10,7 +10,7 @@ from ..model.group import ON_DEMAND, SPOT, Group
 from ..model.reasons import Code, Reason
 from ..model.situation import Situation
 from ..model.state import MarketHistory, State
-from . import shortage
+from . import boot, shortage
 
 # A group that left spot over the price returns below this part of the threshold.
 RETURN_BELOW = 0.9
@@ -63,7 +63,7 @@ def decide(situation: Situation, state: State) -> Decision:
         return Decision(100, reason, replace(history, left_spot_for=None), urgent=urgent, blocked_by=fault)
 
     if failure:
-        history = shortage.after_failure(history, failure.code, now)
+        history = shortage.after_failure(history, failure.code, now, no_gap=boot.leaves_no_gap(situation))
     until = shortage.holding_until(history, now)
     by_price = _by_price(situation, history)
     spot_would_help = fault and not state.pacing.stalled and _on_demand_ran_out(situation, by_price)

@@ -144,13 +144,14 @@ def launch_fault(group: Group, now: float) -> Launch | None:
     return latest if now - latest.time < FAULT_MEMORY or units(group.instances) < group.desired else None
 
 
-def after_failure(history: MarketHistory, failure: Code, now: float) -> MarketHistory:
+def after_failure(history: MarketHistory, failure: Code, now: float, *, no_gap: bool = False) -> MarketHistory:
+    """With `no_gap`, an early return to spot risks no capacity. Short-lived nodes still cost a drain each."""
     if holding_until(history, now):  # more news of the same trouble does not count twice
         return replace(history, failed_at=int(now))
     forgiven = now - (history.failed_at or 0) > _churn_hold(history) + 2 * INTERRUPTION_MEMORY
     hold, churn = (0, 0) if forgiven else (history.hold_off, history.churn)
     if failure == Code.SPOT_SHORTAGE:
-        hold, churn = min(max(round(hold * GROWTH), FIRST_HOLD), LONGEST_HOLD), 0
+        hold, churn = min(max(round(hold * GROWTH), FIRST_HOLD), FIRST_HOLD if no_gap else LONGEST_HOLD), 0
     else:
         churn = min(churn + 1, MOST_CHURN)
     return replace(history, left_spot_for=failure, failed_at=int(now), hold_off=hold, churn=churn, trial=True)
@@ -160,8 +161,8 @@ def after_success(history: MarketHistory) -> MarketHistory:
     return replace(history, hold_off=history.hold_off // SHRINKING, trial=False)
 
 
-def wait_after_trial(group: Group, now: float) -> int:
-    return TRIAL_WAIT if _recent_interruptions(group, now) else 0
+def wait_after_trial(group: Group, now: float, *, no_gap: bool = False) -> int:
+    return TRIAL_WAIT if _recent_interruptions(group, now) and not no_gap else 0
 
 
 def holding_until(history: MarketHistory, now: float) -> float | None:

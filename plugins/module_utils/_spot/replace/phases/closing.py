@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from ...market import shortage
+from ...market import boot, shortage
 from ...model.group import SPOT
 from ...model.plan import Progress
 from ...model.steps import Cordon, Pin
@@ -24,7 +24,7 @@ def close(work: Replacement) -> Progress:
     pause_from = math.ceil(now) if work.situation.policy.pause else int(now)
     if work.on_trial and any(each.market == SPOT and headroom.is_new(each) for each in headroom.serving):
         draft.note(market=shortage.after_success(draft.state.market))
-        pause_from += shortage.wait_after_trial(group, now)
+        pause_from += shortage.wait_after_trial(group, now, no_gap=boot.leaves_no_gap(work.situation))
     draft.note(batch=None)
     draft.note_pacing(since=pause_from)
     return Progress("The batch is done.")
