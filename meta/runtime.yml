@@ -6,6 +6,7 @@ action_groups:
     - aws_autoscaler_iam
     - aws_doctor_info
     - spot_group
+    - spot_pairs_info
     - spot_price_info
     - spot_queue
     - spot_savings_info

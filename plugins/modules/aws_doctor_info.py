@@ -12,6 +12,7 @@ author: nodetide.autoscale maintainers (!UNKNOWN)
 description:
   - Examines any installation, Helm's and kops' too. It follows the chain from the pod to its IAM identity and that
     identity's permissions, from the discovery flags to the groups' tags, bounds and launches, and on to pending pods.
+  - Gives the cause and the fix of each Pending pod, and of each underused node what keeps it and what it costs.
   - Also says which groups cannot use spot, and why.
   - Only reads. A read that is denied becomes the finding C(not_checked), never a pass. Findings do not fail the task.
 extends_documentation_fragment:
@@ -58,6 +59,34 @@ findings:
     fix:
       description: Shell commands that cure it or, where the cure takes a decision, show what is needed for that.
       type: str
+idle_nodes:
+  description: Each underused worker node, dearest first. The findings have the cures.
+  returned: success
+  type: list
+  elements: dict
+  version_added: 0.2.0
+  contains:
+    name:
+      description: The node.
+      type: str
+    group:
+      description: Its Auto Scaling group.
+      type: str
+    utilization_percent:
+      description: What its pods ask for of its CPU or memory, whichever is more. On a node with GPUs, of those.
+      type: float
+    cost_per_month:
+      description: 730 hours at today's price in its market, without discounts. Null where the price is not known.
+      type: float
+    kept_by:
+      description: The codes of the findings that keep it. Empty if the autoscaler should remove it.
+      type: list
+      elements: str
+      sample: [node_kept_by_system_pod]
+    pods:
+      description: The pods that keep it.
+      type: list
+      elements: str
 identities:
   description: The ARNs of the IAM roles that the autoscaler's pods get.
   returned: success

@@ -64,8 +64,18 @@ options:
     description:
       - Which groups to grow first. Each key is a whole number, and the highest wins; its value is a list of regular
         expressions for group names.
-      - By default all groups rank alike, and the one that wastes least is chosen.
+      - By default all groups rank alike, and the one that wastes least is chosen. On AWS, spot groups rank above them;
+        see O(spot_groups).
     type: dict
+  spot_groups:
+    description:
+      - For O(provider=aws), Auto Scaling groups to grow first, as M(nodetide.autoscale.spot_pairs_info) lists them.
+      - A group or EKS node group whose name ends in C(-spot) grows first anyway, also if it is made later.
+      - It has no effect beside O(priorities), another expander, or a priority ConfigMap that someone else keeps.
+    type: list
+    elements: str
+    default: []
+    version_added: 0.2.0
   replicas:
     description: Number of pods. One is elected to work, and the others stand by.
     type: int
@@ -216,6 +226,7 @@ def main() -> None:
         "extra_args": {"type": "raw"},
         "extra_rules": {"type": "list", "elements": "dict"},
         "priorities": {"type": "dict"},
+        "spot_groups": {"type": "list", "elements": "str", "default": []},
         "replicas": {"type": "int", "default": 1},
         "resources": {"type": "dict"},
         "pod_labels": {"type": "dict"},

@@ -57,7 +57,7 @@ def _wanted(target: Target, provider: Provider) -> tuple[str, list[Json]]:
     image = _image(target.request, minor)
     command = manifests.command_flags(target, contribution)
     wanted = manifests.build(target, contribution, command, image, versions.image_minor(image) or minor)
-    if not target.request.params["priorities"]:  # priorities that someone else keeps beat our neutral ones
+    if not target.request.params["priorities"]:  # priorities that someone else keeps beat our default ones
         path = f"{apply.collection_path('ConfigMap', target.namespace)}/{rbac.PRIORITIES_CONFIG_MAP}"
         live = target.kube.get(path)
         if live and not apply.is_owned(live, target.owner):

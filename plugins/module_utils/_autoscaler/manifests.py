@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 
 from .._core import values
@@ -10,7 +9,7 @@ from .._core.errors import InputError
 from .._core.runner import Params
 from .._kube.apply import binding
 from .._kube.client import Json
-from . import flags, names, rbac
+from . import flags, names, priorities, rbac
 from .flags import Flags
 from .pod import container_fields, filled, pod_fields
 from .provider import Contribution, Target
@@ -52,21 +51,20 @@ def build(target: Target, contribution: Contribution, command: Flags, image: str
     return [
         account,
         *(each for role in roles for each in (role, binding(role, target.namespace, target.name))),
-        *([_priorities(target)] if rbac.uses_priorities(command) else []),
+        *([_priorities(target, contribution)] if rbac.uses_priorities(command) else []),
         *contribution.manifests,
         target.manifest("PodDisruptionBudget", spec=budget),
         _deployment(target, contribution, command, image),
     ]
 
 
-def _priorities(target: Target) -> Json:
+def _priorities(target: Target, contribution: Contribution) -> Json:
     ranked: dict[int, list[str]] = {}
-    for priority, given in (target.request.params["priorities"] or {0: ".*"}).items():
+    for priority, given in (target.request.params["priorities"] or {}).items():
         patterns = ranked.setdefault(values.count(priority, "A key of priorities"), [])
         patterns += [_pattern(pattern) for pattern in (given if isinstance(given, list) else [given])]
-    # The keys must be YAML integers. A JSON list is valid YAML, with every pattern quoted.
-    lines = [f"{rank}: {json.dumps(ranked[rank], ensure_ascii=False)}\n" for rank in sorted(ranked, reverse=True)]
-    return target.manifest("ConfigMap", rbac.PRIORITIES_CONFIG_MAP, data={"priorities": "".join(lines)})
+    text = priorities.render(ranked or contribution.priorities)
+    return target.manifest("ConfigMap", rbac.PRIORITIES_CONFIG_MAP, data={priorities.KEY: text})
 
 
 def _pattern(given: object) -> str:

@@ -11,6 +11,7 @@ from .._core.runner import Request
 from .._kube.apply import Change, manifest
 from .._kube.client import FIELD_MANAGER, Json, Kube
 from .flags import Flags
+from .priorities import Priorities
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ class Contribution:
     service_account_annotations: Mapping[str, str] = field(default_factory=dict)
     pod_annotations: Mapping[str, str] = field(default_factory=dict)
     no_proxy: Sequence[str] = ()
+    priorities: Priorities = field(default_factory=lambda: {0: [".*"]})  # unless the task gives its own
     minor: int | None = None  # of the cluster that it scales, where that is not the one that it runs in
 
 

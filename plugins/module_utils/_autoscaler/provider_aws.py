@@ -11,6 +11,7 @@ from .._core.runner import ArgumentSpec
 from .._kube.client import Json, Kube
 from .._kube.provider_id import provider_id
 from . import names
+from .priorities import spot_first
 from .provider import Contribution, Target
 from .tag_keys import discovery_flag
 
@@ -55,6 +56,7 @@ def contribute(target: Target) -> Contribution:
         # EKS hands a pod its identity only when the pod is created.
         pod_annotations={"nodetide/identity": role} if mode == "pod_identity" else {},
         no_proxy=_CREDENTIAL_SERVERS,
+        priorities=spot_first(values.name(group, "An item of spot_groups") for group in params["spot_groups"]),
     )
 
 

@@ -23,6 +23,11 @@ def instances_by_id(aws: Aws, instance_ids: Sequence[str]) -> Iterator[dict[str,
     return _instances(aws, "instance-id", instance_ids)
 
 
+def spot_instance_ids(aws: Aws) -> set[str]:
+    """All in the region."""
+    return {instance["InstanceId"] for instance in _instances(aws, "instance-lifecycle", ["spot"])}
+
+
 def _instances(aws: Aws, field: str, wanted: Sequence[str]) -> Iterator[dict[str, Any]]:
     for batch in batches(wanted, 200):
         filters = [{"Name": field, "Values": list(batch)}]

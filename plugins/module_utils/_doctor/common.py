@@ -24,9 +24,8 @@ class Examination:
     findings: list[Finding] = field(default_factory=list)
 
     def add(self, findings: Iterable[Finding]) -> None:
-        for finding in findings:
-            if finding not in self.findings:
-                self.findings.append(finding)
+        if new := list(findings):  # a generator may itself add to them
+            self.findings[:] = dict.fromkeys([*self.findings, *new])
 
     def read(self, subject: str, fix: str, read: Callable[[], Value]) -> Value | None:
         """What `read` returns or, where the service refuses or does not answer, None and a finding."""

@@ -13,6 +13,7 @@ from .._autoscaler.installed import Installation
 from .._core.errors import InputError
 from .._core.findings import Finding, FindingKind
 from .._core.sdk import import_sdk
+from .._core.times import moment_or
 from .._core.yaml_limits import load_yaml
 from .._kube.client import Json
 from .common import NOT_CHECKED
@@ -36,6 +37,23 @@ class Status:
     unhealthy: bool = False
     unhealthy_groups: list[str] = field(default_factory=list)
     backoffs: dict[str, str] = field(default_factory=dict)
+    groups: list[str] = field(default_factory=list)
+    long_unregistered: dict[str, int] = field(default_factory=dict)
+    """By group, and for the whole cluster under the empty name."""
+    scaled_up: float = 0
+    """When a scale-up last began or ended, or else the program started."""
+
+
+def current_status(found: Installation, ready: Sequence[Json], config_map: Json) -> Status | None:
+    """None unless one of these pods wrote it lately, after its first scan."""
+    status = parse_status(config_map.get("data", {}).get("status", ""))
+    if not status or status.initializing or not flags.enabled(found.flags, "write-status-configmap", default=True):
+        return None
+    return status if status.written >= max(_started(ready), time.time() - STALE_SECONDS) else None
+
+
+def _started(pods: Sequence[Json]) -> float:
+    return min(datetime.fromisoformat(pod["status"]["startTime"]).timestamp() for pod in pods)
 
 
 def check_status(
@@ -45,7 +63,7 @@ def check_status(
     logs = kubectl.on(found, "logs", "--tail=100")
     text = config_map.get("data", {}).get("status", "")
     status = parse_status(text)
-    started = min(datetime.fromisoformat(pod["status"]["startTime"]).timestamp() for pod in ready)
+    started = _started(ready)
     long_ago = time.time() - STALE_SECONDS
     if not flags.enabled(found.flags, "write-status-configmap", default=True):  # what is there is from before
         fix = kubectl.set_flag(found, "write-status-configmap", [])
@@ -90,8 +108,14 @@ def parse_status(text: str) -> Status | None:
             return _parse_report(text, written)
         document = load_yaml(text, "The status")
         status = Status(written, document["autoscalerStatus"] == "Initializing")
-        status.unhealthy = document.get("clusterWide", {}).get("health", {}).get("status") == "Unhealthy"
-        for group in document.get("nodeGroups") or ():
+        whole, groups = document.get("clusterWide", {}), document.get("nodeGroups") or ()
+        status.unhealthy = whole.get("health", {}).get("status") == "Unhealthy"
+        status.scaled_up = moment_or(str(whole.get("scaleUp", {}).get("lastTransitionTime")), 0)
+        for part in (whole, *groups):
+            if count := int(part.get("health", {}).get("nodeCounts", {}).get("longUnregistered", 0)):
+                status.long_unregistered[str(part.get("name", ""))] = count
+        for group in groups:
+            status.groups.append(str(group["name"]))
             if group.get("health", {}).get("status") == "Unhealthy":
                 status.unhealthy_groups.append(group["name"])
             if group.get("scaleUp", {}).get("status") == "Backoff":
@@ -110,4 +134,10 @@ def _parse_report(text: str, written: float) -> Status:
         bool(unhealthy(cluster)),
         [group.splitlines()[0] for group in groups if unhealthy(group)],
         {group.splitlines()[0]: "" for group in groups if re.search(r"ScaleUp:\s+Backoff", group)},
+        [group.splitlines()[0] for group in groups],
+        {
+            "" if part is cluster else part.splitlines()[0]: int(count[1])
+            for part in (cluster, *groups)
+            if (count := re.search(r"longUnregistered=([1-9]\d*)", part))
+        },
     )

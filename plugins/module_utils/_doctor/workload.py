@@ -17,7 +17,7 @@ from .._kube.apply import binding, collection_path, manifest
 from .._kube.client import Json, Kube, condition
 from .common import Examination, script, some
 from .kubectl import Kubectl, edit_note
-from .status import STATUS_MISSING, check_status
+from .status import STATUS_MISSING, Status, check_status, current_status
 
 SCALED_TO_ZERO = FindingKind("autoscaler_scaled_to_zero", "error", "The autoscaler's Deployment has no replicas.")
 NOT_RUNNING = FindingKind("autoscaler_not_running", "error", "No pod of the autoscaler is ready.")
@@ -41,6 +41,11 @@ class Workload:
     installation: Installation
     pods: Sequence[Json]
     service_account: Json
+    minor: int | None = None
+    """Of its image or, where that tells none, of the cluster."""
+    status: Status | None = None
+    priorities: Json | None = None
+    """The priority expander's ConfigMap: empty where there is none, and None where it is unused or unread."""
 
 
 @dataclass(frozen=True)
@@ -73,16 +78,16 @@ def examine_workload(
 
     minor = remote.minor if remote else versions.cluster_minor(kube)
     exam.add(_check_version(found, minor, kubectl))
-    if minor and not remote:  # from outside it acts with a kubeconfig's rights, not its service account's
-        release = versions.image_minor(found.container["image"]) or minor
+    release = versions.image_minor(found.container["image"]) or minor
+    if release and not remote:  # from outside it acts with a kubeconfig's rights, not its service account's
         scopes = {
             "": rbac.cluster_rules(release, found.flags),
             found.state_namespace: rbac.namespace_rules(found.flags),
         }
         examine_rights(exam, kube, kubectl, found, scopes)
     ready = [pod for pod in pods or () if is_ready(pod)]
-    _examine_config_maps(exam, remote or Remote(minor, kube, kubectl), kubectl, found, ready)
-    return Workload(found, pods or (), account or {})
+    status, priorities = _examine_config_maps(exam, remote or Remote(minor, kube, kubectl), kubectl, found, ready)
+    return Workload(found, pods or (), account or {}, release, status, priorities)
 
 
 def examine_rights(
@@ -101,19 +106,22 @@ def _get(exam: Examination, kube: Kube, kubectl: Kubectl, kind: str, namespace: 
 
 def _examine_config_maps(
     exam: Examination, scaled: Remote, kubectl: Kubectl, found: Installation, ready: Sequence[Json]
-) -> None:
+) -> tuple[Status | None, Json | None]:
     if scaled.kube is None:
         cause = f"Not checked: it keeps its status in the cluster that it scales. {scaled.why_unread}"
         exam.add([STATUS_MISSING.about(found.subject, cause, kubectl.on(found, "logs", "--tail=100"))] if ready else ())
-        return
+        return None, None
     namespace = found.state_namespace
     get = partial(_get, exam, scaled.kube, scaled.kubectl, "ConfigMap", namespace)
-    if rbac.uses_priorities(found.flags) and get(rbac.PRIORITIES_CONFIG_MAP) == {}:
+    priorities = get(rbac.PRIORITIES_CONFIG_MAP) if rbac.uses_priorities(found.flags) else None
+    if priorities == {}:
         cause = f"--expander has priority, but {namespace} has no ConfigMap {rbac.PRIORITIES_CONFIG_MAP}."
         create = ("create", "configmap", rbac.PRIORITIES_CONFIG_MAP, '--from-literal=priorities=0: [".*"]')
         exam.add([PRIORITIES_MISSING.about(found.subject, cause, scaled.kubectl("-n", namespace, *create))])
     if ready and (status := get(rbac.status_config_map(found.flags))) is not None:
         exam.add(check_status(found, ready, status, kubectl, scaled.kubectl))
+        return current_status(found, ready, status), priorities
+    return None, priorities
 
 
 def _check_node_selector(kube: Kube, found: Installation, pods: Sequence[Json], kubectl: Kubectl) -> list[Finding]:

@@ -95,6 +95,10 @@ class Cluster:
         while len(self._undo) > mark:
             self._undo.pop()()
 
+    def commit(self) -> None:
+        """Frees what it would take to undo the changes so far. Not within a trial."""
+        self._undo.clear()
+
     @contextmanager
     def trial(self) -> Iterator[None]:
         """Undoes all that is done within."""

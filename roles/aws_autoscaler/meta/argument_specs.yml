@@ -67,7 +67,7 @@ argument_specs:
         type: raw
         default: {}
       aws_autoscaler_priorities:
-        description: Patterns of group names, by priority.
+        description: Patterns of group names, by priority. By default the spot groups of pairs grow first.
         type: dict
         default: {}
       aws_autoscaler_node_selector:

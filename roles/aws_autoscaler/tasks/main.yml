@@ -1,10 +1,11 @@
 ---
 - name: Manage cluster-autoscaler on AWS
   module_defaults:
-    nodetide.autoscale.asg_tags:
+    nodetide.autoscale.asg_tags: &cloud
       cluster_name: "{{ aws_autoscaler_cluster_name }}"
       region: "{{ aws_autoscaler_region | default(omit, true) }}"
       profile: "{{ aws_autoscaler_profile | default(omit, true) }}"
+    nodetide.autoscale.spot_pairs_info: *cloud
     nodetide.autoscale.aws_autoscaler_iam: &connection
       cluster_name: "{{ aws_autoscaler_cluster_name }}"
       region: "{{ aws_autoscaler_region | default(omit, true) }}"

@@ -43,8 +43,16 @@
   nodetide.autoscale.asg_tags:
     names: "{{ aws_autoscaler_groups | default(omit, true) }}"
 
+- name: Find the pairs, whose spot groups grow first
+  when: not aws_autoscaler_priorities
+  nodetide.autoscale.spot_pairs_info:
+  register: __aws_autoscaler_pairs
+  # In check mode the groups may still lack the tags that make them the cluster's.
+  failed_when: __aws_autoscaler_pairs is failed and not ansible_check_mode
+
 - name: Install cluster-autoscaler
   nodetide.autoscale.cluster_autoscaler:
+    spot_groups: "{{ __aws_autoscaler_pairs.pairs | default([]) | map(attribute='spot_group') }}"
     iam_mode: "{{ __aws_autoscaler_iam.mode }}"
     role_arn: "{{ __aws_autoscaler_iam.role_arn }}"
     token_audience: "{{ __aws_autoscaler_iam.token_audience }}"

@@ -1,61 +1,113 @@
-"""Reads what it takes to judge the pods that wait. With none waiting, that is one short list."""
+"""Reads what it takes to judge the pods that wait. With none waiting, that is nothing more."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
 
-from ..._autoscaler.discovery import Discovery
-from ..._aws import templates
+from ..._autoscaler.placement import instance_id
+from ..._aws import node_groups, templates
 from ..._aws.client import Aws
 from ..._aws.instance_sizes import instance_sizes
+from ..._core.findings import Finding
+from ..._core.times import moment_or
 from ..._kube import scheduling
-from ..._kube.client import Kube
+from ..._kube.client import Json, Kube, condition
 from ..._scheduling import reader
 from ..._scheduling.cluster import Cluster
-from ..._scheduling.model import Pod, Storage
 from ..._scheduling.templates import Shape
+from .. import status
 from ..common import Examination
-from .pending import Demand, check_pending, selected_labels, unschedulable
-from .scene import Group, Scene
-from .shapes import check_template_tags, next_nodes
+from . import discovery, joining
+from . import groups as group_checks
+from .census import Waiting
+from .pending import PendingCheck
+from .prospects import foresee
+from .scene import Group, Scaler, Scene, scalers_by_group
+from .shapes import next_nodes
+
+_GROUP_FAULTS = (
+    joining.NOT_JOINED,
+    joining.JOINING_LATE,
+    group_checks.SUSPENDED,
+    group_checks.LAUNCH_FAILING,
+    group_checks.SPOT_SHORTAGE,
+    joining.NOT_READY,
+    joining.NOT_IN_STATUS,
+    status.GROUP_UNHEALTHY,
+    status.GROUP_BACKOFF,
+    discovery.TAG_MISSING,
+    discovery.TAG_MISSPELLED,
+    discovery.NOT_AUTOSCALED,
+)
+_MOST_NODE_GROUPS = 20
 
 
 def examine_demand(
-    exam: Examination, aws: Aws, kube: Kube, scene: Scene, discoveries: Sequence[Discovery], scaled: Sequence[Group]
+    exam: Examination,
+    aws: Aws,
+    kube: Kube,
+    scene: Scene,
+    scalers: Sequence[Scaler],
+    cluster: Cluster,
+    waiting: Sequence[Waiting],
 ) -> None:
-    who_am_i = scene.kubectl.who_am_i
-
-    @cache
-    def pods() -> list[Pod] | None:
-        return exam.read("Pods", who_am_i, lambda: list(map(reader.read_pod, kube.items("/api/v1/pods"))))
-
-    selected = cache(lambda: selected_labels(pods() or ()))
-    for group in scaled:
-        exam.add(check_template_tags(scene, group, selected))
-    if not (scaled and scene.nodes):
+    """It goes by the findings so far, and so comes after the checks of the autoscaler and its groups."""
+    if not (waiting and (by_group := scalers_by_group(scalers))):
         return
-    pending = kube.items("/api/v1/pods", fieldSelector="status.phase=Pending")
-    if not (waiting := exam.read("Pending pods", who_am_i, lambda: unschedulable(pending))):
-        return
-    uses_claims = any(pod.claims for pod in waiting)
-    cluster = Cluster(
-        map(reader.read_node, scene.nodes),
-        pods() or (),
-        storage=exam.read("Volumes", who_am_i, lambda: _read_storage(kube)) if uses_claims else None,
-        has_all_pods=pods() is not None,
-    )
     daemon_sets = exam.read(
-        "DaemonSets", who_am_i, lambda: list(map(reader.read_daemon_set, scheduling.list_daemon_sets(kube)))
+        "DaemonSets",
+        scene.kubectl.who_am_i,
+        lambda: list(map(reader.read_daemon_set, scheduling.list_daemon_sets(kube))),
     )
-    empty = [group for group in scaled if not group.nodes]
+    groups = [group for group in scene.groups if group.name in by_group or group.nodes]
+    empty = [group for group in groups if not group.nodes]
     shapes = exam.read("Instance types", scene.cli.who_am_i, lambda: _read_shapes(aws, empty)) or {}
-    kinds = {group.name: next_nodes(group, cluster, shapes.get(group.name), daemon_sets) for group in scaled}
-    exam.add(check_pending(scene, discoveries, scaled, Demand(waiting, cluster, kinds)))
+    kinds = {group.name: next_nodes(group, cluster, shapes.get(group.name), daemon_sets) for group in groups}
+    faults = _faults(exam.findings, groups)
+    sound = [group for group in groups if group.name in by_group and group.name not in faults]
+    room = {group.name: by_group[group.name].bounds(group)[1] - _arrived(group, scene.now) for group in sound}
+    said = {each.pod: each.said for each in waiting}
+    prospects = foresee(said, kinds, room, cluster)
+    # Only EKS knows the labels and taints of a managed group at 0, and it takes a call for each.
+    if prospects.left and (managed := [group for group in empty if group.is_eks_managed][:_MOST_NODE_GROUPS]):
+        replies = ((group.name, node_groups.describe(aws, group.raw)) for group in managed)
+        described = exam.read("Node groups", scene.cli.who_am_i, lambda: dict(replies)) or {}
+        for group in managed:
+            kinds[group.name] = next_nodes(
+                group, cluster, shapes.get(group.name), daemon_sets, described.get(group.name)
+            )
+        prospects = foresee(said, kinds, room, cluster)
+    exam.add(PendingCheck(scene, scalers, cluster, kinds, faults, said).findings(prospects))
 
 
-def _read_storage(kube: Kube) -> Storage:
-    return reader.read_storage(scheduling.list_claims(kube), scheduling.list_volumes(kube))
+def _arrived(group: Group, now: float) -> int:
+    """Its capacity that is no longer on the way."""
+    there = (node for node in group.nodes if _is_ready(node) or _created(node) < now - joining.LATE_SECONDS)
+    return sum(int(group.members[instance_id(node)].get("WeightedCapacity") or 1) for node in there)
+
+
+def _is_ready(node: Json) -> bool:
+    return condition(node, "Ready").get("status") == "True"
+
+
+def _created(node: Json) -> float:
+    return moment_or(node["metadata"]["creationTimestamp"], 0)
+
+
+def _faults(findings: Sequence[Finding], groups: Sequence[Group]) -> dict[str, Finding]:
+    found = {(finding.code, finding.subject): finding for finding in findings}
+    faults = {}
+    for group in groups:
+        harmless = {
+            group_checks.SUSPENDED: "Launch" not in group.suspended,
+            joining.NOT_READY: group.nodes and _is_ready(max(group.nodes, key=_created)),
+        }
+        keys = ((kind.code, group.subject) for kind in _GROUP_FAULTS if not harmless.get(kind))
+        if fault := next((found[key] for key in keys if key in found), None):
+            faults[group.name] = fault
+    general = [each for each in findings if not each.subject.startswith("Group ")]
+    stopping = (each for each in general if each.severity == "error" or each.code == joining.NOT_IN_STATUS.code)
+    return faults | ({"": first} if (first := next(stopping, None)) else {})
 
 
 def _read_shapes(aws: Aws, groups: Sequence[Group]) -> dict[str, Shape]:

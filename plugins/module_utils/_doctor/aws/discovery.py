@@ -8,9 +8,9 @@ from ..._autoscaler import tag_keys
 from ..._autoscaler.discovery import DISCOVERY, Discovery, unmet
 from ..._autoscaler.installed import environment
 from ..._core.findings import Finding, FindingKind
-from ..common import NOT_CHECKED, some
+from ..common import NOT_CHECKED, script, some
 from ..kubectl import edit_note
-from .scene import Group, Scene
+from .scene import Group, Scaler, Scene
 
 REGION_WRONG = FindingKind("region_wrong", "error", "The pod's AWS_REGION is not the cluster's region.")
 FLAG_MISSING = FindingKind("discovery_flag_missing", "error", "No usable flag tells the autoscaler of any group.")
@@ -31,6 +31,23 @@ def relisting(scene: Scene, discovery: Discovery, group: str, bounds: tuple[int,
     entries = {**discovery.listed, group: bounds}
     given = [f"{size[0]}:{size[1]}:{name}" for name, size in entries.items() if size]
     return scene.kubectl.set_flag(discovery.installation, "nodes", given)
+
+
+def resizing(scene: Scene, scaler: Scaler | None, group: Group, *, least: int | None = None, most: int = 0) -> str:
+    """The commands that lower a group's minimum or raise its maximum, in each place that holds it."""
+    sizes = {} if least is None else {"min": min(least, group.raw["MinSize"])}
+    sizes |= {"max": max(most, group.raw["MaxSize"])} if most else {}
+    if group.is_eks_managed:  # EKS would put its own bounds back
+        config = {f"{bound}Size": size for bound, size in sizes.items()}
+        named = {"cluster_name": scene.cluster, "nodegroup_name": group.tags[tag_keys.EKS_NODE_GROUP]}
+        fixes = [scene.cli("eks update-nodegroup-config", **named, scaling_config=config)]
+    else:
+        options = {f"{bound}_size": size for bound, size in sizes.items()}
+        fixes = [scene.cli.on_group("update-auto-scaling-group", group.name, **options)]
+    if scaler and (listed := scaler.discovery.listed.get(group.name)):
+        bounds = listed[0] if least is None else least, sizes.get("max", listed[1])
+        fixes.append(relisting(scene, scaler.discovery, group.name, bounds))
+    return script(*fixes)
 
 
 def check_discovery(scene: Scene, discoveries: Sequence[Discovery]) -> Iterator[Finding]:

@@ -1,11 +1,11 @@
-"""The action of aws_doctor_info: the chain from the pod to its groups, and on to the pods that wait."""
+"""The action of aws_doctor_info: the chain from the pod to its groups, and on to the pods and the nodes."""
 
 from __future__ import annotations
 
 import difflib
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ..._autoscaler import names
 from ..._autoscaler.context import wrong_context
@@ -21,16 +21,19 @@ from ..._core.findings import Finding, FindingKind
 from ..._core.runner import Outcome, Params, Request
 from ..._kube.client import Json, Kube
 from ..._kube.nodes import list_nodes
+from ..._spot.observe.pairs import Pairing
 from ..common import Examination, some
 from ..kubectl import Kubectl, edit_note
 from ..workload import Workload, examine_workload
 from .cli import Cli
-from .demand import examine_demand
 from .discovery import check_discovery
 from .groups import check_group, check_launches, check_spot
 from .identity import IdentityTrace
+from .joining import check_joining, check_listed, unjoined
+from .pairs import examine_pairs, read_pairs
 from .permissions import PermissionCheck
-from .scene import Group, Scene, template_of
+from .scene import Group, Scaler, Scene, scalers_by_group, template_of, trimmed
+from .usage import examine_usage
 
 UNREACHABLE = FindingKind("cluster_unreachable", "error", "Kubernetes did not answer, so only AWS was examined.")
 NOT_FOUND = FindingKind("cluster_not_found", "error", "No Auto Scaling group in the region belongs to the cluster.")
@@ -49,27 +52,32 @@ def examine(request: Request) -> Outcome:
     cli = Cli(aws.region, values.text(params["profile"] or ""), kubectl.destination)
 
     kube = _connect(exam, params, kubectl)
-    nodes = kube and exam.read("Nodes", kubectl.who_am_i, lambda: list(list_nodes(kube)))
+    nodes = kube and exam.read("Nodes", kubectl.who_am_i, lambda: list(map(trimmed, list_nodes(kube))))
     groups = exam.read("Auto Scaling groups", cli.who_am_i, lambda: _read_groups(exam, aws, cli, nodes or ()))
-    scene = Scene(cluster, cli, kubectl, groups or (), nodes or ())
+    scene = Scene(cluster, cli, kubectl, groups or (), nodes or (), time.time())
     if groups is not None and (lost := _check_cluster(scene)):
         exam.add([lost])
-        return exam.outcome(identities=[])
+        return exam.outcome(identities=[], idle_nodes=[])
 
-    discoveries, roles = [], []
+    scalers, roles, idle_nodes = [], [], []
     if kube:
-        workloads = _examine_installations(exam, kube, scene)
-        discoveries = [Discovery.of(workload.installation) for workload in workloads]
-        for workload, discovery in zip(workloads, discoveries, strict=True):
-            check = PermissionCheck(aws, scene, account, workload.installation, _scaled(scene, [discovery]))
-            for identity in IdentityTrace(exam, aws, kube, scene, workload, account).identities():
+        scalers = [_scaler(scene, workload) for workload in _examine_installations(exam, kube, scene)]
+        for scaler in scalers:
+            check = PermissionCheck(aws, scene, account, scaler.installation, scaler.groups)
+            for identity in IdentityTrace(exam, aws, kube, scene, scaler.workload, account).identities():
                 check.examine(exam, identity)
                 roles.append(identity.role_arn)
-        if groups and discoveries:
-            exam.add(check_discovery(scene, discoveries))
-            examine_demand(exam, aws, kube, scene, discoveries, _scaled(scene, discoveries))
-    _examine_groups(exam, aws, scene, _scaled(scene, discoveries) if discoveries else scene.workers)
-    return exam.outcome(identities=roles)
+    if groups and scalers:
+        exam.add(check_discovery(scene, [scaler.discovery for scaler in scalers]))
+        _examine_joining(exam, aws, scene, scalers)
+    scaled = scalers_by_group(scalers)
+    pairing = read_pairs(exam, aws, scene)
+    examine_pairs(exam, aws, scene, scalers, pairing)
+    examined = [group for group in scene.groups if group.name in scaled] if scalers else scene.workers
+    _examine_groups(exam, aws, scene, examined, pairing)
+    if kube and groups and scalers:
+        idle_nodes = examine_usage(exam, aws, kube, scene, scalers)
+    return exam.outcome(identities=roles, idle_nodes=idle_nodes)
 
 
 def _connect(exam: Examination, params: Params, kubectl: Kubectl) -> Kube | None:
@@ -135,17 +143,33 @@ def _age(found: Installation) -> tuple[str, str]:
     return found.deployment["metadata"]["creationTimestamp"], found.subject
 
 
-def _scaled(scene: Scene, discoveries: Sequence[Discovery]) -> list[Group]:
+def _scaler(scene: Scene, workload: Workload) -> Scaler:
+    discovery = Discovery.of(workload.installation)
     ours = (group for group in scene.groups if group.nodes or not group.is_foreign_to(scene.cluster))
-    return [group for group in ours if any(discovery.finds(group.name, group.tags) for discovery in discoveries)]
+    return Scaler(workload, discovery, [group for group in ours if discovery.finds(group.name, group.tags)])
 
 
-def _examine_groups(exam: Examination, aws: Aws, scene: Scene, scaled: Sequence[Group]) -> None:
+def _examine_joining(exam: Examination, aws: Aws, scene: Scene, scalers: Sequence[Scaler]) -> None:
+    errors = [finding for finding in exam.findings if finding.severity == "error"]
+    for scaler in scalers:
+        exam.add(check_listed(scene, scaler, errors))
+        if scene.nodes:  # else they could not be read
+            absent = fleet.instances_by_id(aws, [name for group in scaler.groups for name in unjoined(group)])
+            exam.add(check_joining(scene, scaler, _launch_times(exam, scene, absent)))
+
+
+def _launch_times(exam: Examination, scene: Scene, instances: Iterable[Json]) -> dict[str, float]:
+    times = ((each["InstanceId"], each["LaunchTime"].timestamp()) for each in instances)
+    return exam.read("Instances", scene.cli.who_am_i, lambda: dict(times)) or {}
+
+
+def _examine_groups(exam: Examination, aws: Aws, scene: Scene, scaled: Sequence[Group], pairing: Pairing) -> None:
+    paired = {side.group: side for pair in pairing.pairs for side in (pair.source, pair.spot)}
+    paired |= {lone.spot.group: lone.spot for lone in pairing.lone}
     for group in scaled:
         exam.add(check_group(scene, group))
     for group in scene.workers:
-        exam.add(check_spot(scene, group))
-    recent = fleet.activities_since(aws, time.time() - _ACTIVITY_SECONDS)
-    exam.add(
-        check_launches(scene, scaled, exam.read("Scaling activities", scene.cli.who_am_i, lambda: list(recent)) or ())
-    )
+        exam.add(check_spot(scene, group, paired.get(group.name)))
+    recent = fleet.activities_since(aws, scene.now - _ACTIVITY_SECONDS)
+    activities = exam.read("Scaling activities", scene.cli.who_am_i, lambda: list(recent)) or ()
+    exam.add(check_launches(scene, scaled, activities, {pair.spot.group: pair.name for pair in pairing.pairs}))

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 
 from ..._autoscaler import tag_keys
 from ..._aws.iam import Json
+from ..._aws.launch_source import distribution_of
 from ..._core.errors import InputError
 from ..._core.findings import Finding, FindingKind
 from ..._spot.market.shortage import lacks_spot
@@ -16,6 +17,7 @@ from ..._spot.model.reasons import Code, Reason
 from ..._spot.observe import tags as spot_tags
 from ..._spot.observe.eligibility import TEMPLATE_REQUESTS_SPOT, obstacle
 from ..._spot.observe.instances import read_launch
+from ..._spot.observe.pairs import Side
 from ..common import script
 from .scene import Group, Scene
 
@@ -30,6 +32,8 @@ SPOT_UNAVAILABLE = FindingKind(
 )
 SPOT_TAG_INVALID = FindingKind("spot_tag_invalid", "warning", "A spot policy tag is misspelled or cannot be read.")
 
+_PERCENT = "OnDemandPercentageAboveBaseCapacity"
+
 
 def check_group(scene: Scene, group: Group) -> Iterator[Finding]:
     """Of a group that the autoscaler finds."""
@@ -43,7 +47,7 @@ def check_group(scene: Scene, group: Group) -> Iterator[Finding]:
         fix = cli.on_group("update-auto-scaling-group", group.name, max_size=roomier(size))
         yield FIXED_SIZE.about(group.subject, f"Its minimum and its maximum are both {size}.", fix)
 
-    suspended = {process["ProcessName"] for process in group.raw.get("SuspendedProcesses", ())}
+    suspended = group.suspended
     if "Terminate" in suspended and _held_by_switch(group):
         suspended.remove("Terminate")
         cause = (
@@ -70,7 +74,10 @@ def roomier(size: int) -> int:
     return size + max(2, size // 2)
 
 
-def check_launches(scene: Scene, groups: Sequence[Group], activities: Iterable[Json]) -> Iterator[Finding]:
+def check_launches(
+    scene: Scene, groups: Sequence[Group], activities: Iterable[Json], sources: Mapping[str, str]
+) -> Iterator[Finding]:
+    """`sources` has the source of each pair's spot group."""
     launches = [(launch, each["AutoScalingGroupName"]) for each in activities if (launch := read_launch(each, {}))]
     latest = {name: launch for launch, name in sorted(launches, key=lambda pair: (pair[0].time, not pair[0].failure))}
     for group in groups:
@@ -83,7 +90,10 @@ def check_launches(scene: Scene, groups: Sequence[Group], activities: Iterable[J
             yield LAUNCH_FAILING.about(group.subject, cause, fix)
             continue
         cause += " A group never falls back to on-demand by itself."
-        if reason := _spot_obstacle(group):
+        if group.name in sources:
+            cause += f" The autoscaler and the switch grow its source {sources[group.name]} instead."
+            fix = scene.cli.playbook("switch", cluster_name=scene.cluster)
+        elif reason := _spot_obstacle(group):
             cause += f" Nor can the spot switch move this one: {reason.message}"
         else:
             fix = scene.cli.playbook("switch", cluster_name=scene.cluster)
@@ -97,11 +107,14 @@ def _spot_obstacle(group: Group) -> Reason | None:
     return obstacle(group.raw) or (TEMPLATE_REQUESTS_SPOT if asks_for_spot else None)
 
 
-def check_spot(scene: Scene, group: Group) -> Iterator[Finding]:
+def check_spot(scene: Scene, group: Group, side: Side | None) -> Iterator[Finding]:
+    """`side` is given for a group of a pair, whose market the switch never changes."""
     describe = scene.cli("autoscaling describe-auto-scaling-groups", auto_scaling_group_names=[group.name])
-    if reason := _spot_obstacle(group):
+    if not side and (reason := _spot_obstacle(group)):
         fix = scene.cli.on_group("delete-warm-pool", group.name) if reason.code == Code.WARM_POOL else describe
+        if reason.code == Code.MANAGED_BY_EKS and distribution_of(group.raw).get(_PERCENT, 100):
+            fix = scene.cli.playbook("spot_group", cluster_name=scene.cluster, source=Side(group.raw).name)
         yield SPOT_UNAVAILABLE.about(group.subject, reason.message, fix)
-    reading = spot_tags.read_tags(group.tags, Policy())
+    reading = spot_tags.read_tags(side.tags if side else group.tags, Policy())
     if faults := " ".join(filter(None, (reading.error, *reading.warnings))):
         yield SPOT_TAG_INVALID.about(group.subject, faults, describe)

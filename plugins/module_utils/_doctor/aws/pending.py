@@ -1,146 +1,175 @@
-"""Why no node comes for the pods that wait."""
+"""Whether a node comes for the pods that the scheduler found no place for, and if none does, why."""
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-from ..._autoscaler import flags, tag_keys
-from ..._autoscaler.discovery import Discovery
-from ..._autoscaler.node_template import tagged_labels
+from ..._autoscaler import tag_keys
+from ..._autoscaler.node_template import tagged_labels, tagged_resources
 from ..._core.findings import Finding, FindingKind
-from ..._kube.client import Json, condition
 from ..._scheduling.cluster import Cluster
-from ..._scheduling.model import NODE_NAME, Pod, Template
+from ..._scheduling.model import NODE_NAME, Pod
 from ..._scheduling.placement import Misfit
-from ..._scheduling.reader import read_pod
-from ..._scheduling.scale_up import nodes_needed
 from ..._scheduling.verdicts import Cause
-from ..common import script, some
+from ..common import some
 from ..kubectl import edit_note
 from . import shapes
-from .discovery import relisting
+from .discovery import resizing
 from .groups import roomier
-from .scene import Group, Scene
+from .idle.nodes import TOTALS, totals
+from .pod_fixes import describe, names
+from .prospects import Fits, NextNodes, Prospects, suited
+from .scene import Group, Scaler, Scene, scalers_by_group
 
 AT_MAXIMUM = FindingKind("group_at_maximum", "warning", "Pods wait, and each group that could take them is full.")
-NODE_LIMIT = FindingKind("node_limit_reached", "warning", "Pods wait, and the cluster is at `--max-nodes-total`.")
+NODE_LIMIT = FindingKind(
+    "node_limit_reached", "warning", "Pods wait at `--max-nodes-total`, `--cores-total` or `--memory-total`."
+)
 FITS_NO_GROUP = FindingKind(
     "pod_fits_no_group", "warning", "No group's nodes suit a pod's selector, taints, size, volumes or affinity."
 )
+FIT_UNKNOWN = FindingKind("pod_fit_unknown", "info", "Pods wait, and it is not sure that a new node would take them.")
+BLOCKED = FindingKind(
+    "pods_blocked", "info", "A group suits the pods that wait, but another finding stands in the way."
+)
 PODS_PENDING = FindingKind("pods_pending", "info", "Pods wait, and a group that suits them has room to grow.")
 
-_EXPENDABLE_BELOW = -10
 _GROUPS_TO_EXPLAIN = 3
-
-
-@dataclass(frozen=True)
-class Demand:
-    waiting: Mapping[Pod, str]
-    """With what the scheduler says of each."""
-    cluster: Cluster
-    next_nodes: Mapping[str, Sequence[Template]]
-    """By group."""
-
-    def refusals(self, pod: Pod) -> dict[str, Misfit]:
-        """By group. One of which that is unknown may yet take the pod."""
-        needs = {name: nodes_needed([pod], kinds, cluster=self.cluster) for name, kinds in self.next_nodes.items()}
-        return {name: need.refused[0] for name, need in needs.items() if need.refused}
-
-
-def unschedulable(pending: Iterable[Json]) -> dict[Pod, str]:
-    """The pods for which the autoscaler would add a node, with what the scheduler says of each."""
-    said = ((read_pod(raw), condition(raw, "PodScheduled").get("message", "")) for raw in pending)
-    return {
-        pod: message
-        for pod, message in said
-        if pod.unschedulable and pod.priority >= _EXPENDABLE_BELOW and not pod.is_daemon
-    }
+_DISK = "ephemeral-storage"
 
 
 def selected_labels(pods: Iterable[Pod]) -> set[str]:
     return {key for pod in pods if not pod.is_daemon for key in pod.spec.node_selector.keys}
 
 
-def check_pending(
-    scene: Scene, discoveries: Sequence[Discovery], groups: Sequence[Group], demand: Demand
-) -> Iterator[Finding]:
-    full = {group.name for group in groups if group.raw["DesiredCapacity"] >= _maximum(group, discoveries)}
-    blocked: dict[str, list[Pod]] = defaultdict(list)
-    homeless, hopeful = {}, []
-    answers: dict[object, dict[str, Misfit]] = {}
-    for pod in demand.waiting:
-        question = pod.owner or pod.ref, pod.spec, pod.claims  # a thousand replicas ask the same one
-        if question not in answers:
-            answers[question] = demand.refusals(pod)
-        suited = demand.next_nodes.keys() - answers[question].keys()
-        if not suited:
-            homeless[pod] = answers[question]
-        elif suited <= full:
-            for name in suited:
-                blocked[name].append(pod)
-        else:
-            hopeful.append(pod)
-    for group in groups:
-        if group.name in blocked:
-            yield _at_maximum(scene, discoveries, group, blocked[group.name])
-    yield from _check_homeless(scene, groups, homeless, demand.waiting)
-    if hopeful:
-        yield _check_hopeful(scene, discoveries, hopeful)
+@dataclass(frozen=True)
+class PendingCheck:
+    scene: Scene
+    scalers: Sequence[Scaler]
+    cluster: Cluster
+    next_nodes: Mapping[str, NextNodes]
+    faults: Mapping[str, Finding]
+    """What keeps a group from growing, by its name; under the empty name, what keeps all."""
+    said: Mapping[Pod, str]
+    """By the scheduler."""
 
+    @cached_property
+    def _scalers(self) -> dict[str, Scaler]:
+        return scalers_by_group(self.scalers)
 
-def _names(pods: Iterable[Pod]) -> str:
-    return some(pod.ref for pod in pods)
+    def findings(self, prospects: Prospects) -> Iterator[Finding]:
+        full, faulty, doubtful = (defaultdict[str, list[Pod]](list) for _ in range(3))
+        homeless = {}
+        for pod, fits in prospects.left.items():
+            scaled = [name for name in suited(fits) if name in self._scalers]
+            sound = [name for name in scaled if name not in self.faults]
+            if open_groups := [name for name in sound if name not in prospects.full]:
+                doubtful[open_groups[0]].append(pod)
+            elif scaled:
+                for name in sound or scaled[:1]:
+                    (full if sound else faulty)[name].append(pod)
+            else:
+                homeless[pod] = fits
+        yield from (self._at_maximum(self.scene.group(name), pods) for name, pods in full.items())
+        yield from (self._blocked(self.faults[name], pods) for name, pods in faulty.items())
+        for name, pods in doubtful.items():
+            yield from self._check_doubtful(self.scene.group(name), {pod: prospects.left[pod][name] for pod in pods})
+        yield from self._check_homeless(homeless)
+        if prospects.served:
+            yield self._check_served(prospects.served)
 
+    def _at_maximum(self, group: Group, pods: Sequence[Pod]) -> Finding:
+        scaler = self._scalers[group.name]
+        most, desired = scaler.bounds(group)[1], group.raw["DesiredCapacity"]
+        state = "is at" if desired >= most else "will reach"
+        cause = f"It {state} its maximum of {most} while these pods, which it could take, are pending: {names(pods)}."
+        fix = resizing(self.scene, scaler, group, most=roomier(max(most, desired)))
+        return AT_MAXIMUM.about(group.subject, cause, fix)
 
-def _describe(scene: Scene, pod: Pod) -> str:
-    return scene.kubectl("-n", pod.namespace, "describe", "pod", pod.name)
+    def _blocked(self, fault: Finding, pods: Sequence[Pod]) -> Finding:
+        cause = f"A new node could run them, but expect none until this is cured: {fault.code} of {fault.subject}."
+        return BLOCKED.about(f"Pods {names(pods)}", cause, fault.fix)
 
+    def _check_doubtful(self, group: Group, doubts: Mapping[Pod, Misfit | None]) -> Iterator[Finding]:
+        knows_disk = group.nodes or _DISK in dict(tagged_resources(group.tags))
+        by_cause = defaultdict(list)
+        for pod, doubt in doubts.items():
+            by_cause[None if not knows_disk and _DISK in dict(pod.spec.requests) else doubt and doubt.cause].append(pod)
+        for cause, pods in by_cause.items():
+            if cause is None:
+                evidence = f"{names(pods)} asks for {_DISK}, which no tag tells of. Check the size against its disk."
+                size = shapes.usable_disk(group) or max(dict(pod.spec.requests)[_DISK] for pod in pods)
+                missing = {tag_keys.RESOURCE + _DISK: f"{math.ceil(size / 2**30)}Gi"}
+                yield shapes.template_finding(self.scene, group, missing, evidence)
+                continue
+            text = f"A new node may not take them. Group {group.name}: {doubts[pods[0]]}."
+            if cause is Cause.NEW_NODE and not group.nodes:
+                text += " At size 0 the autoscaler knows only what the group's node-template tags tell."
+            text += f" The scheduler says: {self.said[pods[0]]}"
+            yield FIT_UNKNOWN.about(f"Pods {names(pods)}", text, describe(self.scene.kubectl, pods[0]))
 
-def _maximum(group: Group, discoveries: Sequence[Discovery]) -> int:
-    return min(
-        [group.raw["MaxSize"], *(each.listed[group.name][1] for each in discoveries if group.name in each.listed)]
-    )
-
-
-def _at_maximum(scene: Scene, discoveries: Sequence[Discovery], group: Group, pods: Sequence[Pod]) -> Finding:
-    most = _maximum(group, discoveries)
-    larger = max(roomier(max(most, group.raw["DesiredCapacity"])), group.raw["MaxSize"])
-    fixes = [scene.cli.on_group("update-auto-scaling-group", group.name, max_size=larger)]
-    fixes += [
-        relisting(scene, each, group.name, (each.listed[group.name][0], larger))
-        for each in discoveries
-        if group.name in each.listed
-    ]
-    cause = f"It is at its maximum of {most} while these pods, which it could take, are pending: {_names(pods)}."
-    if group.is_eks_managed:
-        cause += " EKS manages it, so raise the maximum of its node group too."
-    return AT_MAXIMUM.about(group.subject, cause, script(*fixes))
-
-
-def _check_homeless(
-    scene: Scene, groups: Sequence[Group], refusals: Mapping[Pod, Mapping[str, Misfit]], said: Mapping[Pod, str]
-) -> Iterator[Finding]:
-    """A group at 0 whose tags tell of no label may well be the one that a pod's selector is meant for."""
-    blank = [group for group in groups if not group.nodes and not tagged_labels(group.tags)]
-    by_trouble: dict[tuple[tuple[tuple[str, str], ...], Cause | None], list[Pod]] = defaultdict(list)
-    for pod, by_group in refusals.items():
-        labels = _own_labels_asked(pod) if blank else ()
-        by_trouble[labels, None if labels else _nearest_first(by_group)[0][1].cause].append(pod)
-    for (labels, _), alike in by_trouble.items():
-        if labels:
+    def _check_homeless(self, homeless: Mapping[Pod, Fits]) -> Iterator[Finding]:
+        """A group at 0 whose tags tell of no label may well be the one that a pod's selector is meant for."""
+        empty = (self.scene.group(name) for name in sorted(self._scalers) if not self.scene.group(name).nodes)
+        blank = [group for group in empty if not group.is_eks_managed and not tagged_labels(group.tags)]
+        by_labels, by_cause = defaultdict(list), defaultdict(list)
+        for pod, fits in homeless.items():
+            left_out = next((name for name, misfit in fits.items() if not misfit and name in self.faults), "")
+            if blank and not left_out and (labels := _own_labels_asked(pod)):
+                by_labels[labels].append(pod)
+            else:
+                by_cause[left_out, self._nearest_first(fits)[0][1].cause].append(pod)
+        for labels, alike in by_labels.items():
             evidence = (
-                f"{_names(alike)} waits for labels that no group is known to have. Tag this group only if its nodes "
+                f"{names(alike)} waits for labels that no group is known to have. Tag this group only if its nodes "
                 "do get them: else it would grow in vain, and the pod's selector is what to check."
             )
             for group in blank:
-                yield shapes.template_finding(scene, group, {tag_keys.LABEL + k: v for k, v in labels}, evidence)
-        else:
-            nearest = _nearest_first(refusals[alike[0]])[:_GROUPS_TO_EXPLAIN]
+                yield shapes.template_finding(self.scene, group, {tag_keys.LABEL + k: v for k, v in labels}, evidence)
+        for (left_out, _), alike in by_cause.items():
+            nearest = self._nearest_first(homeless[alike[0]])[:_GROUPS_TO_EXPLAIN]
             reasons = "".join(f" Group {name}: {misfit}." for name, misfit in nearest)
-            cause = f"A new node of no autoscaled group could run them.{reasons} The scheduler says: {said[alike[0]]}"
-            yield FITS_NO_GROUP.about(f"Pods {_names(alike)}", cause, _describe(scene, alike[0]))
+            other = f" A node of {left_out} could, but the autoscaler does not find that group." if left_out else ""
+            cause = f"A new node of no autoscaled group could run them.{other}{reasons}"
+            fix = self.faults[left_out].fix if left_out else describe(self.scene.kubectl, alike[0])
+            yield FITS_NO_GROUP.about(f"Pods {names(alike)}", f"{cause} The scheduler says: {self.said[alike[0]]}", fix)
+
+    def _nearest_first(self, fits: Fits) -> list[tuple[str, Misfit]]:
+        refusals = [(name, misfit) for name, misfit in fits.items() if misfit and name in self._scalers]
+        return sorted(refusals, key=lambda each: -each[1].cause.nearness)
+
+    def _check_served(self, served: Mapping[str, Sequence[Pod]]) -> Finding:
+        pods = [pod for group in served.values() for pod in group]
+        limits = [self._limit(name, pods) for name in served]
+        if limits[0] and all(limits):
+            return limits[0]
+        if "" in self.faults:
+            return self._blocked(self.faults[""], pods)
+        cause = f"They fit a new node of {some(served)}, and there is room, so a node should come."
+        cause += " If none does, the pod's events say why."
+        return PODS_PENDING.about(f"Pods {names(pods)}", cause, describe(self.scene.kubectl, pods[0]))
+
+    def _limit(self, group: str, pods: Sequence[Pod]) -> Finding | None:
+        """The cluster-wide limit that one more node of this group would pass."""
+        scaler, count = self._scalers[group], len(self.scene.nodes)
+        found, tuning, node = scaler.installation, scaler.tuning(), self.next_nodes[group].templates[0].node
+        wait = f"so {names(pods)} must wait.{edit_note(found)}"
+        if 0 < tuning.number("max-nodes-total") <= count:
+            cause = f"There are {count} nodes and it allows {tuning.text('max-nodes-total')}, {wait}"
+            fix = self.scene.kubectl.set_flag(found, "max-nodes-total", [str(roomier(count))])
+            return NODE_LIMIT.about(found.subject, cause, fix)
+        for flag, (resource, unit) in TOTALS.items():
+            if bounds := tuning.total(flag):
+                more = dict(node.capacity or node.allocatable).get(resource, 0)
+                if (needed := math.ceil((totals(self.cluster)[resource] + more) / unit)) > bounds[1]:
+                    cause = f"One more node would make {needed}, and --{flag} allows {bounds[1]}, {wait}"
+                    fix = self.scene.kubectl.set_flag(found, flag, [f"{bounds[0]}:{roomier(needed)}"])
+                    return NODE_LIMIT.about(found.subject, cause, fix)
+        return None
 
 
 def _own_labels_asked(pod: Pod) -> tuple[tuple[str, str], ...]:
@@ -149,18 +178,3 @@ def _own_labels_asked(pod: Pod) -> tuple[tuple[str, str], ...]:
     return tuple(
         sorted(pair for pair in asked.items() if pair[0] != NODE_NAME and not shapes.is_platform_label(pair[0]))
     )
-
-
-def _nearest_first(refusals: Mapping[str, Misfit]) -> list[tuple[str, Misfit]]:
-    return sorted(refusals.items(), key=lambda each: -each[1].cause.nearness)
-
-
-def _check_hopeful(scene: Scene, discoveries: Sequence[Discovery], pods: Sequence[Pod]) -> Finding:
-    for found in (discovery.installation for discovery in discoveries):
-        limit = flags.last(found.flags, "max-nodes-total")
-        if limit.isdecimal() and 0 < int(limit) <= len(scene.nodes):
-            cause = f"There are {len(scene.nodes)} nodes and it allows {limit}, so {_names(pods)} must wait."
-            fix = scene.kubectl.set_flag(found, "max-nodes-total", [str(roomier(len(scene.nodes)))])
-            return NODE_LIMIT.about(found.subject, cause + edit_note(found), fix)
-    cause = "A group that suits them has room, so a node should come. If none does, the pod's events say why."
-    return PODS_PENDING.about(f"Pods {_names(pods)}", cause, _describe(scene, pods[0]))

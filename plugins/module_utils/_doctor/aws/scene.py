@@ -8,11 +8,17 @@ from functools import cached_property
 
 from ..._autoscaler import tag_keys
 from ..._autoscaler.context import names_cluster
+from ..._autoscaler.discovery import Discovery
+from ..._autoscaler.installed import Installation
+from ..._autoscaler.tuning import ANNOTATION, Tuning
 from ..._aws import launch_source
 from ..._aws.groups import RawGroup, clusters_of, tags_of
 from ..._kube.client import Json
 from ..kubectl import Kubectl
+from ..workload import Workload
 from .cli import Cli
+
+_ANNOTATIONS = (ANNOTATION, "nodetide/")
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,15 @@ class Group:
     def is_fixed(self) -> bool:
         return bool(self.raw["MinSize"] == self.raw["MaxSize"])
 
+    @cached_property
+    def members(self) -> dict[str, Json]:
+        """Its instances by id, as Auto Scaling describes them."""
+        return {member["InstanceId"]: member for member in self.raw["Instances"]}
+
+    @property
+    def suspended(self) -> set[str]:
+        return {process["ProcessName"] for process in self.raw.get("SuspendedProcesses", ())}
+
     def is_foreign_to(self, cluster: str) -> bool:
         return bool(clusters_of(self.tags)) and not names_cluster(self.tags, cluster)
 
@@ -54,6 +69,14 @@ class Scene:
     groups: Sequence[Group]
     """All in the region."""
     nodes: Sequence[Json]
+    now: float
+
+    def group(self, name: str) -> Group:
+        return self._by_name[name]
+
+    @cached_property
+    def _by_name(self) -> dict[str, Group]:
+        return {group.name: group for group in self.groups}
 
     @cached_property
     def own_groups(self) -> list[Group]:
@@ -62,6 +85,53 @@ class Scene:
     @cached_property
     def workers(self) -> list[Group]:
         return [group for group in self.own_groups if tag_keys.is_worker_group(group.tags)]
+
+
+@dataclass(frozen=True)
+class Scaler:
+    """One running autoscaler, with the groups of this cluster that it finds."""
+
+    workload: Workload
+    discovery: Discovery
+    groups: Sequence[Group]
+
+    @property
+    def installation(self) -> Installation:
+        return self.workload.installation
+
+    def tuning(self, group: Group | None = None) -> Tuning:
+        return Tuning(self.installation.flags, self.workload.minor or 0, group.tags if group else {})
+
+    def bounds(self, group: Group) -> tuple[int, int]:
+        """AWS enforces the group's own, and --nodes may narrow them."""
+        least, most = self.discovery.listed.get(group.name, (0, group.raw["MaxSize"]))
+        return max(least, group.raw["MinSize"]), min(most, group.raw["MaxSize"])
+
+
+def scalers_by_group(scalers: Sequence[Scaler]) -> dict[str, Scaler]:
+    """Of two that find the same group, the first."""
+    return {group.name: scaler for scaler in reversed(scalers) for group in scaler.groups}
+
+
+def trimmed(node: Json) -> Json:
+    """Most of a node's bytes are its images and managed fields."""
+    metadata, status = node["metadata"], node.get("status", {})
+    notes = {key: text for key, text in metadata.get("annotations", {}).items() if key.startswith(_ANNOTATIONS)}
+    return {
+        "metadata": {
+            "name": metadata["name"],
+            "creationTimestamp": metadata.get("creationTimestamp"),
+            "labels": metadata.get("labels", {}),
+            "annotations": notes,
+        },
+        "spec": node.get("spec", {}),
+        "status": {
+            "allocatable": status.get("allocatable", {}),
+            "capacity": status.get("capacity", {}),
+            "conditions": [each for each in status.get("conditions") or () if each["type"] == "Ready"],
+            "nodeInfo": {"kubeletVersion": status.get("nodeInfo", {}).get("kubeletVersion", "")},
+        },
+    }
 
 
 def template_of(group: RawGroup, versions: Mapping[str, Sequence[Json]]) -> Json | None:

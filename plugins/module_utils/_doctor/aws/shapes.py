@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 import re
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ..._autoscaler import tag_keys
@@ -14,10 +14,12 @@ from ..._core.errors import InputError
 from ..._core.findings import Finding, FindingKind
 from ..._kube.client import Json
 from ..._scheduling.cluster import Cluster
-from ..._scheduling.labels import INSTANCE_TYPE, PLATFORM_LABELS
-from ..._scheduling.model import Pod, Template
+from ..._scheduling.labels import INSTANCE_TYPE, PLATFORM_LABELS, REGION
+from ..._scheduling.model import Pod
 from ..._scheduling.reader import read_node
+from ..._scheduling.taints import Taint
 from ..._scheduling.templates import Shape, from_scratch, from_sibling
+from .prospects import NextNodes
 from .scene import Group, Scene
 
 TEMPLATE_MISSING = FindingKind(
@@ -25,6 +27,7 @@ TEMPLATE_MISSING = FindingKind(
 )
 TEMPLATE_INVALID = FindingKind("node_template_invalid", "warning", "A node-template taint tag is not `value:Effect`.")
 
+CAPACITY_TYPE = "eks.amazonaws.com/capacityType"
 _KUBELET_FLAG = r"--{}[= ]+[\"']?([^\s\"']+)"
 _PLAIN = re.compile(r"[\w./-]+(=[\w.-]*)?(:\w+)?")
 
@@ -35,28 +38,63 @@ def is_platform_label(key: str) -> bool:
 
 
 def next_nodes(
-    group: Group, cluster: Cluster, shape: Shape | None, daemon_sets: Sequence[Pod] | None
-) -> list[Template]:
-    """For each zone, as the autoscaler does: by the group's nodes if it has any, else by its tags and its type."""
-    zones = group.raw["AvailabilityZones"]
+    group: Group,
+    cluster: Cluster,
+    shape: Shape | None,
+    daemon_sets: Sequence[Pod] | None,
+    node_group: Json | None = None,
+) -> NextNodes:
+    """As the autoscaler does: by the group's nodes if it has any, else by its tags, its type and its EKS node group."""
+    zones, doubt = group.raw["AvailabilityZones"], ""
     if group.nodes:
         nodes = (cluster.node(raw["metadata"]["name"]) for raw in group.nodes)
-        return [
+        templates = [
             from_sibling(sibling, cluster.pods_on(sibling.name), zone=zone, daemon_sets=daemon_sets)
             for sibling in {node.labels.get(INSTANCE_TYPE): node for node in nodes}.values()
             for zone in zones
         ]
-    labels, taints = tagged_labels(group.tags), tagged_taints(group.tags)
-    resources = tagged_resources(group.tags)
-    templates = [
-        from_scratch(labels, taints, shape, zone=zone, resources=resources, daemon_sets=daemon_sets) for zone in zones
-    ]
-    if group.is_eks_managed:  # the autoscaler asks EKS for its labels
-        return [replace(each, node=replace(each.node, unknown_labels=re.compile(".*"))) for each in templates]
-    return templates
+    else:
+        labels, taints, resources = tagged_labels(group.tags), tagged_taints(group.tags), tagged_resources(group.tags)
+        if node_group:
+            labels |= _labels_by_eks(node_group)
+            taints += [_taint_by_eks(raw) for raw in node_group.get("taints") or ()]
+            resources += tagged_resources(node_group.get("tags") or {})
+        templates = [
+            from_scratch(_place(zone) | labels, taints, shape, zone=zone, resources=resources, daemon_sets=daemon_sets)
+            for zone in zones
+        ]
+        if group.is_eks_managed and not node_group:
+            templates = [replace(each, node=replace(each.node, unknown_labels=re.compile(".*"))) for each in templates]
+            doubt = "depends on the labels and taints of the EKS node group, which were not read"
+    # A new node has no volume attached yet, so one pod's are within any limit.
+    unlimited = [replace(each, node=replace(each.node, attach_limits=())) for each in templates]
+    return NextNodes(unlimited, is_empty=not group.nodes, doubt=doubt)
 
 
-def check_template_tags(scene: Scene, group: Group, selected: Callable[[], Container[str]]) -> Iterator[Finding]:
+def _place(zone: str) -> dict[str, str]:
+    return {REGION: zone[:-1], "topology.ebs.csi.aws.com/zone": zone}
+
+
+def _labels_by_eks(node_group: Json) -> dict[str, str]:
+    own = {
+        "eks.amazonaws.com/nodegroup": node_group["nodegroupName"],
+        CAPACITY_TYPE: node_group.get("capacityType", ""),
+    }
+    return own | dict(node_group.get("labels") or {})
+
+
+def _taint_by_eks(raw: Json) -> Taint:
+    """EKS spells NoSchedule as NO_SCHEDULE."""
+    return Taint(raw["key"], raw.get("value", ""), raw["effect"].title().replace("_", ""))
+
+
+def usable_disk(group: Group) -> int:
+    """In bytes, or 0 where its template names no size. The kubelet keeps a tenth free, and the system takes some."""
+    disks = (group.template or {}).get("BlockDeviceMappings", ())
+    return int(max((disk.get("Ebs", {}).get("VolumeSize", 0) for disk in disks), default=0) * 0.85) * 2**30
+
+
+def check_template_tags(scene: Scene, group: Group, selected: Container[str]) -> Iterator[Finding]:
     """`selected` gives the label keys that pods ask for. Nodes gather many others, which matter to no one."""
     valid = {taint.key for taint in tagged_taints(group.tags)}
     for key, text in under(tag_keys.TAINT, group.tags).items():
@@ -66,7 +104,7 @@ def check_template_tags(scene: Scene, group: Group, selected: Callable[[], Conta
     # For an EKS managed node group it asks EKS.
     if group.raw["MinSize"] or group.is_eks_managed:
         return
-    known, source = _from_user_data(group), "Its launch template gives its nodes"
+    known, source = from_user_data(group), "Its launch template gives its nodes"
     if not known and not tagged_labels(group.tags):
         known, source = _from_nodes(group, selected), "Its nodes have"
     if missing := {key: value for key, value in known.items() if key not in group.tags}:
@@ -88,7 +126,7 @@ def _retag(scene: Scene, group: Group, key: str, text: str) -> str:
     return scene.cli("autoscaling describe-auto-scaling-groups", auto_scaling_group_names=[group.name])
 
 
-def _from_user_data(group: Group) -> dict[str, str]:
+def from_user_data(group: Group) -> dict[str, str]:
     """User data may hold secrets: only what is plainly a label or a taint leaves this function."""
     script = base64.b64decode((group.template or {}).get("UserData", "")).decode(errors="replace")
 
@@ -105,13 +143,13 @@ def _from_user_data(group: Group) -> dict[str, str]:
     return tags
 
 
-def _from_nodes(group: Group, selected: Callable[[], Container[str]]) -> dict[str, str]:
+def _from_nodes(group: Group, selected: Container[str]) -> dict[str, str]:
     """What all of the group's nodes have in common."""
 
     def tags(node: Json) -> set[tuple[str, str]]:
         labels = [pair for pair in node["metadata"]["labels"].items() if not is_platform_label(pair[0])]
         taints = {one.key: f"{one.value}:{one.effect}" for one in read_node(node).lasting_taints}
-        as_tags = {(tag_keys.LABEL + key, value) for key, value in labels if key in selected()}
+        as_tags = {(tag_keys.LABEL + key, value) for key, value in labels if key in selected}
         return as_tags | {(tag_keys.TAINT + key, value) for key, value in taints.items()}
 
     return dict(sorted(set.intersection(*map(tags, group.nodes)))) if group.nodes else {}
