@@ -5,6 +5,7 @@ action_groups:
     - asg_tags
     - aws_autoscaler_iam
     - aws_doctor_info
+    - spot_assessment_info
     - spot_group
     - spot_pairs_info
     - spot_price_info
@@ -18,6 +19,7 @@ action_groups:
     - aws_doctor_info
     - cluster_autoscaler
     - openstack_doctor_info
+    - spot_assessment_info
     - spot_cronjob
     - spot_group
     - spot_savings_info

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import yaml
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.rights import assessment
 from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.rights.iam import role_patterns, runner_policy
 from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.rights.rbac import runner_rbac
 from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.rights.twin import twin_policy
@@ -15,18 +17,24 @@ PAGE = Path(__file__).resolve().parent.parent / "docs/permissions.md"
 
 
 def current_page() -> str:
-    rbac = runner_rbac("prod", "us-east-1", "kube-system", "kube-system", "spot-switch")
+    roles = role_patterns("aws", ["nodes.prod"])
     blocks = {
-        "json": json.dumps(runner_policy("prod", "aws", role_patterns("aws", ["nodes.prod"])), indent=2) + "\n",
-        "json spot_group": json.dumps(twin_policy("prod", "aws", role_patterns("aws", ["nodes.prod"])), indent=2)
-        + "\n",
-        "yaml": yaml.safe_dump_all(rbac, sort_keys=False, default_flow_style=None, width=110),
+        "json": _json(runner_policy("prod", "aws", roles)),
+        "yaml": _yaml(runner_rbac("prod", "us-east-1", "kube-system", "kube-system", "spot-switch")),
+        "json spot_group": _json(twin_policy("prod", "aws", roles)),
+        "json assessment": _json(assessment.assessment_policy()),
+        "yaml assessment": _yaml([assessment.assessment_role()]),
     }
-    return re.sub(
-        r"(?ms)^```(json|json spot_group|yaml)\n.*?^```",
-        lambda found: f"```{found[1]}\n{blocks[found[1]]}```",
-        PAGE.read_text(),
-    )
+    fenced = rf"(?ms)^```({'|'.join(blocks)})\n.*?^```"
+    return re.sub(fenced, lambda found: f"```{found[1]}\n{blocks[found[1]]}```", PAGE.read_text())
+
+
+def _json(policy: object) -> str:
+    return json.dumps(policy, indent=2) + "\n"
+
+
+def _yaml(manifests: Iterable[object]) -> str:
+    return yaml.safe_dump_all(manifests, sort_keys=False, default_flow_style=None, width=110)
 
 
 if __name__ == "__main__":

@@ -6,20 +6,25 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from ..plugin_utils._assessment_formats import is_assessment
+from ..plugin_utils._page.assessment import assessment_page
 from ..plugin_utils._page.pages import backtest_page, savings_page
 from ..plugin_utils._savings_formats import Result, require_result
 
 DOCUMENTATION = r"""
 name: spot_page
-short_description: Draw savings or a backtest as an HTML page
+short_description: Draw savings, a backtest or an assessment as an HTML page
 version_added: 0.1.0
 author: nodetide.autoscale maintainers (!UNKNOWN)
 description:
-  - One page with plots of the market mix, the price against the threshold, and money spent and saved.
+  - For savings and a backtest, one page with plots of the market mix, the price against the threshold, and money spent
+    and saved. For an assessment, the saving by cluster and group, and the workloads at risk.
   - It has no script and loads nothing.
 options:
   _input:
-    description: All that M(nodetide.autoscale.spot_savings_info) or M(nodetide.autoscale.spot_backtest_info) returned.
+    description:
+      - All that M(nodetide.autoscale.spot_savings_info), M(nodetide.autoscale.spot_backtest_info) or
+        M(nodetide.autoscale.spot_assessment_info) returned.
     type: dict
     required: true
 """
@@ -42,7 +47,9 @@ _value:
 def spot_page(result: Result) -> str:
     if isinstance(result, Mapping) and "timeline" in result:
         return backtest_page(result)
-    require_result(result, "spot_savings_info or spot_backtest_info")
+    if is_assessment(result):
+        return assessment_page(result)
+    require_result(result, "spot_assessment_info, spot_savings_info or spot_backtest_info")
     return savings_page(result)
 
 

@@ -28,12 +28,17 @@ _GAPS_SHOWN = 10
 
 def require_result(result: object, modules: str = "spot_savings_info") -> None:
     """A filter may be given a part of the result, or that of a task that was skipped or failed."""
-    if not (isinstance(result, Mapping) and "totals" in result):
+    if not (isinstance(result, Mapping) and "totals" in result and "days" in result):
         raise InputError(f"This filter takes the whole result of a task of {modules} that ran and succeeded.")
 
 
 def shown(value: float | None, places: int = 2, unit: str = "") -> str:
     return UNKNOWN if value is None else f"{value:,.{places}f}{unit}"
+
+
+def inert(cell: str) -> str:
+    """Text that no spreadsheet takes for a formula."""
+    return _FORMULA_START.sub(r"\1'", cell)
 
 
 def minute(stamp: str) -> str:
@@ -78,8 +83,7 @@ def csv_text(result: Result) -> str:
     for day, name in sorted(rows, key=lambda row: row[0]["day"]):
         money = [None if day[key] is None else Decimal(f"{day[key]:.2f}") for key in _MONEY]
         numbers = [day[key] for key in _CSV_NUMBERS]
-        inert = _FORMULA_START.sub(r"\1'", name)
-        writer.writerow([day["day"], inert, result["currency"], *money, *numbers, str(day["complete"]).lower()])
+        writer.writerow([day["day"], inert(name), result["currency"], *money, *numbers, str(day["complete"]).lower()])
     return text.getvalue()
 
 

@@ -54,5 +54,34 @@ th:first-child, td:first-child { padding-left: 0; text-align: left }
 .gaps th, .gaps td { text-align: left }
 .groups td:first-child, .gaps td:last-child { white-space: normal; overflow-wrap: anywhere; min-width: 11em }
 .groups tr:last-child td { font-weight: 600 }
+.lead { color: var(--ink); font-size: 17px }
+h2, summary, section p, code { overflow-wrap: anywhere }
+section > p { margin-top: 6px }
+b { color: var(--ink); font-weight: 600 }
+code { display: block; margin: 6px 0; padding: 8px 10px; border-radius: 4px; background: var(--page); font-size: 12px }
+code { white-space: pre-wrap; user-select: all }
+summary { cursor: pointer; font-size: 14px }
+summary small { margin-left: 1.1em }
+details > p, details > div, details > code { margin-left: 1.1em }
+.risk { margin-top: 8px; padding-top: 8px; border-top: 1px solid var(--rule) }
+.risk > div { margin-top: 8px }
+.left { background: var(--spent) } .saving { background: var(--saved) }
+li i { display: inline-block; width: 16px; height: 11px; margin-right: 6px }
+.bar { display: flex; height: 12px; margin-top: 4px }
+.cards { margin-bottom: 6px }
+.cards td:first-child { white-space: normal; overflow-wrap: anywhere; font-weight: 600 }
+.cards td:nth-child(2) { width: 24% }
+.cards .note td { border: 0; padding-top: 0; font-weight: 400 }
+.cards tbody:last-child td { font-weight: 600 }
 @media (max-width: 640px) { .minor { display: none } dd { font-size: 20px } }
+@media (max-width: 760px) {
+  .cards thead, .cards td:empty { display: none }
+  .cards, .cards tbody { display: block }
+  .cards tbody { padding: 8px 0; border-top: 1px solid var(--rule) }
+  .cards tr { display: grid; grid-template-columns: repeat(3, 1fr); gap: 4px 8px; margin-bottom: 4px }
+  .cards td { padding: 0; border: 0; text-align: left; white-space: normal }
+  .cards td:nth-child(-n+2) { grid-column: 1 / -1; width: auto }
+  .cards td:nth-child(n+3)::before { content: attr(data-label); display: block; font-size: 12px; color: var(--faint) }
+  .cards td:nth-child(n+6):last-child { grid-column: span 2 }
+}
 """

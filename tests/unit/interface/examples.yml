@@ -2,6 +2,13 @@
 # Each YAML and shell example of README.md and docs/, under the test that takes it from its page and runs it.
 # An entry is a page, a page with a text that its example has, or a pattern for the start of a command on any page.
 # The fixture `examples` gives a test its own, in this order.
+tests/installation/test_assessment.py::test_the_examples_of_the_assessment:
+  - ansible-playbook nodetide.autoscale.assess -e cluster_name
+  - docs/assessment.md: "clusters:"
+  - ansible-playbook nodetide.autoscale.assess -e @
+  - docs/reference/spot_assessment_info_module.md
+  - docs/reference/assessment_csv_filter.md
+  - docs/reference/assessment_text_filter.md
 tests/installation/test_checkout.py::test_the_demo:
   - make demo
 tests/installation/test_checkout.py::test_the_sandboxes_shell:
@@ -98,6 +105,8 @@ tests/installation/test_ways.py::test_galaxy_from_a_tarball:
   - ansible-galaxy collection build
   - ansible-galaxy collection install nodetide
   - pip install -r
+tests/integration/assessment/test_assessment.py::test_ways_and_commitments_with_only_the_documented_rights:
+  - docs/permissions.md: "name: nodetide-assess"
 tests/integration/aws_autoscaler/test_guide.py::test_the_modules_example_gives_manifests_that_work_with_the_policy_shown:
   - docs/aws-autoscaler.md: "nodetide.autoscale.asg_tags:"
 tests/integration/aws_autoscaler/test_playbooks.py::test_pod_identity_on_eks_after_a_check_run_that_writes_nothing:
@@ -140,7 +149,7 @@ tests/integration/sandbox/test_running.py::test_the_documented_example_works:
 tests/integration/savings/test_savings.py::test_the_documented_tasks:
   - docs/savings.md: "nodetide.autoscale.spot_savings_info:"
 tests/integration/spot/test_permissions.py::test_a_switch_and_a_watch_need_nothing_more:
-  - docs/permissions.md: "kind: ClusterRole"
+  - docs/permissions.md: "kind: ClusterRoleBinding"
 tests/integration/spot/test_twins.py::test_the_documented_tasks:
   - docs/reference/spot_group_module.md
 tests/integration/spot/test_twins.py::test_the_group_of_the_eksctl_example_is_paired_and_left_to_its_owner:

@@ -1,0 +1,58 @@
+---
+- name: Assess what spot would save, and what it could hurt
+  hosts: localhost
+  gather_facts: false
+  vars:
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"
+    # Modules run in the playbook's folder, and users mean their own.
+    assess_folder: "{{ output_dir | default('') | string | trim | default('assessment', true) | expanduser | realpath }}"
+  tasks:
+    # A blank value gets the module's default.
+    - name: Read the clusters
+      nodetide.autoscale.spot_assessment_info:
+        cluster_name: "{{ cluster_name | default('') }}"
+        clusters: "{{ clusters | default(omit, true) }}"
+        region: "{{ region | default(omit, true) }}"
+        profile: "{{ profile | default(omit, true) }}"
+        kubernetes: "{{ kubernetes | default(omit, true) }}"
+        threshold: "{{ threshold | default('') }}"
+        allow_unknown_fit: "{{ allow_unknown_fit | default('') }}"
+        prefer_pairs: "{{ prefer_pairs | default('') }}"
+        on_demand_prices: "{{ on_demand_prices | default(omit, true) }}"
+      register: assess_result
+
+    # A loop's label is printed as it is. A message would be printed as JSON, whose escapes spoil a command for pasting.
+    - name: Show the assessment
+      ansible.builtin.assert:
+        that: true
+        quiet: true
+      loop: [text]
+      loop_control:
+        label: "\n{{ assess_result | nodetide.autoscale.assessment_text }}"
+
+    - name: Publish the totals
+      ansible.builtin.set_stats:
+        aggregate: false
+        data:
+          nodetide_assessment: "{{ assess_result.totals | combine({'currency': assess_result.currency}) }}"
+
+    # With no mode, a folder that exists keeps its own.
+    - name: Make the folder  # noqa: risky-file-permissions
+      ansible.builtin.file:
+        path: "{{ assess_folder }}"
+        state: directory
+
+    - name: Write the page to {{ assess_folder }}
+      ansible.builtin.copy:
+        content: "{{ assess_result | nodetide.autoscale.spot_page }}"
+        dest: "{{ assess_folder }}/assessment.html"
+        mode: "0644"
+      diff: false
+
+    - name: Write the CSV files
+      ansible.builtin.copy:
+        content: "{{ assess_result | nodetide.autoscale.assessment_csv(item) }}"
+        dest: "{{ assess_folder }}/{{ item }}.csv"
+        mode: "0644"
+      loop: [groups, workloads]
+      diff: false

@@ -1,0 +1,81 @@
+"""What an assessment knows of a cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from ..market.pricing import Prices, quote
+from ..model.cluster_view import ClusterView, LaunchSpec, Offer
+from ..model.group import Group, Instance
+from ..model.node import Pod
+from ..model.policy import Policy
+from ..model.reasons import Reason
+from ..model.situation import Quote
+
+HOURS_A_MONTH = 730
+NOTICE_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A group, or the two groups of a pair as one."""
+
+    name: str
+    group: Group  # with its nodes
+    policy: Policy  # its `wish` is None until the group has a tag
+    spec: LaunchSpec  # what it would launch on spot
+    strategy: str
+    obstacle: Reason | None = None  # why it cannot use spot in any way
+    needs_pair: str = ""  # why a tag will not do
+    spot_group: str = ""  # of a pair that exists
+    managed: bool = False  # by EKS
+    spot_maximum: int | None = None  # of a pair's spot group
+    image: str = ""
+    more_types: tuple[str, ...] = ()  # that can stand in for its own
+    originals: Mapping[str, str] = field(default_factory=dict)  # for a type that stands in, the one that it does for
+
+    @property
+    def paired(self) -> bool:
+        return bool(self.spot_group)
+
+    @property
+    def running(self) -> tuple[Instance, ...]:
+        return (*self.group.instances, *self.group.set_aside)
+
+    @property
+    def types(self) -> list[str]:
+        return [offer.type for offer in self.spec.offers] or sorted({each.type for each in self.group.instances})
+
+    def quote(self, prices: Prices) -> Quote:
+        return quote(self.types, self.group.zones, self.strategy, prices, self.originals)
+
+    def widened(self) -> Subject:
+        """As it would be with its `more_types`."""
+        offers = (*self.spec.offers, *map(Offer, self.more_types))
+        originals = {**self.originals, **dict.fromkeys(self.more_types, self.types[0])}
+        return replace(self, spec=replace(self.spec, offers=offers), more_types=(), originals=originals)
+
+
+@dataclass(frozen=True)
+class Workloads:
+    """All but `on_node` are by `key_of` a pod."""
+
+    on_node: Mapping[str, tuple[Pod, ...]] = field(default_factory=dict)  # the pods that a drain has to remove
+    budgets: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    host_paths: Mapping[str, str] = field(default_factory=dict)  # one that it may write to
+    selectors: Mapping[str, str] = field(default_factory=dict)  # of each Deployment and StatefulSet, if it is plain
+
+
+def key_of(pod: Pod) -> str:
+    return pod.workload or f"Pod {pod}"
+
+
+@dataclass(frozen=True)
+class Survey:
+    subjects: tuple[Subject, ...]
+    prices: Prices
+    view: ClusterView
+    workloads: Workloads
+    other_nodes: int  # those of no group, such as Karpenter's
+    now: float

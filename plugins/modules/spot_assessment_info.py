@@ -1,0 +1,247 @@
+#!/usr/bin/python
+# Copyright (c) The nodetide.autoscale maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: spot_assessment_info
+short_description: Say what spot would save, and what it could hurt
+version_added: 0.2.0
+author: nodetide.autoscale maintainers (!UNKNOWN)
+description:
+  - Plans each of a cluster's groups as M(nodetide.autoscale.spot_switch) would, had the group its tag.
+  - Needs no tag and only read rights, and makes no call that AWS bills for.
+  - A month is 730 hours at today's size, types and prices. An amount that rests on an unknown price is V(null).
+options:
+  cluster_name:
+    description: The cluster, as its groups' tags name it. Give this or O(clusters).
+    type: str
+  clusters:
+    description: Several clusters, for one report. What an entry leaves out is taken from the task's options.
+    type: list
+    elements: dict
+    suboptions:
+      cluster_name:
+        description: The cluster, as its groups' tags name it.
+        type: str
+        required: true
+      region:
+        description: Its region.
+        type: str
+      profile:
+        description: The AWS profile of its account.
+        type: str
+      context:
+        description: Its context in the kubeconfig.
+        type: str
+      kubeconfig:
+        description: Its kubeconfig, as a path or as a dict.
+        type: raw
+      on_demand_prices:
+        description: The price of an hour by instance type, in its region.
+        type: dict
+  threshold:
+    description:
+      - The most that spot may cost, in percent of on-demand, as for the switch.
+      - A group's tag C(nodetide/threshold) takes precedence.
+    type: raw
+    default: 80
+  allow_unknown_fit:
+    description: Whether the switch will evict a pod of which it is unknown that it would run again.
+    type: raw
+    default: false
+  prefer_pairs:
+    description:
+      - Whether to advise a pair for each group, and not only where a tag will not do.
+      - Set it if Terraform owns your groups, which does not always show in their names and tags.
+    type: raw
+    default: false
+extends_documentation_fragment:
+  - nodetide.autoscale.spot.prices
+  - nodetide.autoscale.aws
+  - nodetide.autoscale.kubernetes
+  - nodetide.autoscale.attributes.info
+"""
+
+EXAMPLES = r"""
+- name: Assess a cluster
+  nodetide.autoscale.spot_assessment_info:
+    cluster_name: prod
+    region: us-east-1
+  register: assessment
+"""
+
+RETURN = r"""
+groups:
+  description: Each group or pair, cluster by cluster, the greatest saving first.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    cluster_name:
+      description: Its cluster.
+      type: str
+    region:
+      description: Its region.
+      type: str
+    name:
+      description: The name of the managed node group, or else of the Auto Scaling group. A pair has its source's.
+      type: str
+    instance_types:
+      description: The types that the forecast rests on.
+      type: list
+      elements: str
+    instances:
+      description: Today's counts of C(spot) and C(on_demand).
+      type: dict
+    cost_per_month:
+      description: What its instances cost today, with on-demand ones at the list price.
+      type: float
+    saving_per_month:
+      description: What following the advice saves at today's types, beyond the spot that is already there.
+      type: float
+    held_back_per_month:
+      description: What the nodes that stay for a pod, a minimum, an on-demand base or their type's price would save.
+      type: float
+    committed_per_month:
+      description: The list price of the Reserved Instances and Savings Plans that a switch would leave unused.
+      type: float
+    nodes_to_move:
+      description: The nodes that would go to spot.
+      type: int
+    way:
+      description:
+        - V(tag), V(pair), or V(more_types) where only other instance types make spot possible.
+        - V(switch) where only a run is missing, and V(stay) where there is nothing to do.
+      type: str
+    reason:
+      description: One of the switch's reasons, or V(already_spot), V(on_demand_share) or V(committed).
+      type: str
+    message:
+      description: The advice in words.
+      type: str
+    command:
+      description: A shell command that takes that way. Empty for V(stay).
+      type: str
+    more_types:
+      description: For a group with fewer than 10 spot pools, the instance types that can stand in for its own.
+      type: list
+      elements: str
+    more_types_command:
+      description: To use in place of RV(groups[].command), with those types. The saving is then another.
+      type: str
+    spot_pools:
+      description: The pairs of instance type and zone in which it can get spot.
+      type: int
+    boot_seconds:
+      description: How long its nodes took from launch to Ready. V(null) where no node tells.
+      type: int
+    staying:
+      description: The nodes that cannot go, each with C(instance_id), C(node), C(reason) and C(message).
+      type: list
+      elements: dict
+workloads:
+  description: A row for each workload and risk, the gravest first.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    cluster_name:
+      description: Its cluster.
+      type: str
+    region:
+      description: Its region.
+      type: str
+    namespace:
+      description: Its namespace.
+      type: str
+    kind:
+      description: Such as V(Deployment), or V(Pod) for one that has no controller.
+      type: str
+    name:
+      description: Its name.
+      type: str
+    groups:
+      description: The groups that run its pods.
+      type: list
+      elements: str
+    risk:
+      description:
+        - V(fits_no_spot_node), V(budget_allows_nothing), V(not_evictable), V(local_volume), V(no_controller),
+          V(lone_replica), V(zonal_volume), V(long_grace_period) or V(no_budget).
+      type: str
+    message:
+      description: What could happen, with the evidence.
+      type: str
+    cure:
+      description: What to do about it.
+      type: str
+    command:
+      description: A shell command for the cure. Empty where that takes a decision.
+      type: str
+totals:
+  description: Of all clusters.
+  returned: success
+  type: dict
+  contains:
+    cost_per_month:
+      description: The sum over the groups.
+      type: float
+    saving_per_month:
+      description: The sum over the groups.
+      type: float
+    held_back_per_month:
+      description: The sum over the groups.
+      type: float
+    saving_percent:
+      description: The saving, in percent of the cost.
+      type: float
+    nodes:
+      description: The instances of all groups.
+      type: int
+    nodes_to_move:
+      description: Those that would go to spot.
+      type: int
+    workloads_at_risk:
+      description: The workloads that have at least one risk.
+      type: int
+    complete:
+      description: Whether the price of each group is known. The sums leave out what is not.
+      type: bool
+clusters:
+  description:
+    - Each has C(cluster_name), C(region), the keys of RV(totals), C(other_nodes) for those that are in no group, and
+      C(command), which runs its switch.
+  returned: success
+  type: list
+  elements: dict
+caveats:
+  description: What the figures leave out, such as commitments that could not be read.
+  returned: success
+  type: list
+  elements: str
+currency:
+  description: The currency of all amounts, which is V(CNY) in China.
+  returned: success
+  type: str
+  sample: USD
+time:
+  description: When the clusters were read.
+  returned: success
+  type: str
+"""
+
+from ..module_utils._aws.options import aws_options
+from ..module_utils._core.runner import run_module
+from ..module_utils._kube.options import kubernetes_options
+from ..module_utils._spot.assessment.info import assessment_info
+from ..module_utils._spot.assessment.options import assessment_options
+
+
+def main() -> None:
+    run_module(assessment_info, assessment_options() | aws_options() | kubernetes_options())
+
+
+if __name__ == "__main__":
+    main()

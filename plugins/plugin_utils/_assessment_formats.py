@@ -1,0 +1,153 @@
+# Copyright (c) The nodetide.autoscale maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""What spot_assessment_info returned, as text and as CSV."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+
+from ..module_utils._core import values
+from ..module_utils._core.errors import InputError
+from ..module_utils._core.table import table_lines
+from ..module_utils._spot.assessment.model import NOTICE_SECONDS
+from ._savings_formats import UNKNOWN, Result, inert, minute, shown
+
+_MOST_EXPLAINED = 20
+# Names and messages quote what others wrote, which must not be able to steer the terminal.
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_COLUMNS = {
+    "groups": (
+        *("cluster_name", "region", "name", "instance_types", "spot", "on_demand", "nodes_to_move", "currency"),
+        *("cost_per_month", "saving_per_month", "held_back_per_month", "committed_per_month"),
+        *("spot_pools", "boot_seconds", "way", "reason", "message", "command", "more_types_command"),
+    ),
+    "workloads": (
+        *("cluster_name", "region", "namespace", "kind", "name", "groups"),
+        *("risk", "message", "cure", "command"),
+    ),
+}
+
+
+def is_assessment(result: object) -> bool:
+    return isinstance(result, Mapping) and "workloads" in result and "totals" in result
+
+
+def place(row: Result) -> str:
+    return f"{row['cluster_name']} in {row['region']}"
+
+
+def groups_of(result: Result, cluster: Result) -> list[Result]:
+    return [group for group in result["groups"] if place(group) == place(cluster)]
+
+
+def boot(group: Result) -> str:
+    seconds = group["boot_seconds"]
+    if seconds is None:
+        return UNKNOWN
+    return f"{seconds} s, {'in time' if seconds <= NOTICE_SECONDS else f'{seconds - NOTICE_SECONDS} s late'}"
+
+
+def with_more_types(group: Result) -> str:
+    types = group["instance_types"] + group["more_types"]
+    return f"Or with {len(types)} instance types, so that spot runs out less often:"
+
+
+def text(result: Result) -> str:
+    _require(result)
+    lines = [
+        f"In {result['currency']} a month, as of {minute(result['time'])} UTC. "
+        f"READY IN is a node's time from launch to Ready, beside AWS's notice of {NOTICE_SECONDS} s.",
+        "",
+        *_table(result),
+        *_advice(result),
+        *_risks(result),
+        "",
+        *(line for caveat in result["caveats"] for line in _wrapped(f"Note: {caveat}")),
+    ]
+    return "".join(f"{_CONTROL_CHARACTERS.sub(' ', line).rstrip()}\n" for line in lines)
+
+
+def csv_text(result: Result, rows: str = "groups") -> str:
+    _require(result)
+    kind = values.choice(rows, "The argument of assessment_csv", _COLUMNS)
+    file = io.StringIO()
+    writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    writer.writerow(_COLUMNS[kind])
+    for row in result[kind]:
+        known = {**row, **row.get("instances", {}), "currency": result["currency"]}
+        writer.writerow(_cell(known[column]) for column in _COLUMNS[kind])
+    return file.getvalue()
+
+
+def _require(result: object) -> None:
+    if not is_assessment(result):
+        raise InputError("This filter takes the whole result of a task of spot_assessment_info that ran and succeeded.")
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, str):
+        return inert(value)
+    return inert(" ".join(value)) if isinstance(value, Sequence) else value
+
+
+def _table(result: Result) -> list[str]:
+    def figures(row: Result) -> list[str]:
+        return [str(row["nodes_to_move"]), shown(row["cost_per_month"]), shown(row["saving_per_month"])]
+
+    def total(label: str, row: Result) -> list[str]:
+        return [label, str(row["nodes"]), *figures(row), "", "", ""]
+
+    rows = [["GROUP", "NODES", "TO SPOT", "COST", "SAVING", "POOLS", "READY IN", "WAY"]]
+    for cluster in result["clusters"]:
+        for group in groups_of(result, cluster):
+            way = f"stay: {group['reason']}" if group["way"] == "stay" else group["way"]
+            nodes = str(sum(group["instances"].values()))
+            rows.append([group["name"], nodes, *figures(group), str(group["spot_pools"]), boot(group), way])
+        rows.append(total(f"Total of {place(cluster)}", cluster))
+    if len(result["clusters"]) > 1:
+        rows.append(total("Total of all clusters", result["totals"]))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return table_lines([[row[0], *map(str.rjust, row[1:6], widths[1:6]), *row[6:]] for row in rows])
+
+
+def _advice(result: Result) -> Iterator[str]:
+    groups = sorted(result["groups"], key=lambda group: -(group["saving_per_month"] or 0))
+    for group in groups[:_MOST_EXPLAINED]:
+        yield from ("", *_wrapped(f"{_prefix(result, group)}{group['name']}: {group['message']}"))
+        yield from _command(group["command"])
+        if group["more_types_command"]:
+            yield from (f"  {with_more_types(group)}", *_command(group["more_types_command"]))
+    yield from _more(len(groups), "groups")
+    for cluster in result["clusters"]:
+        if any(group["way"] not in ("stay", "switch") for group in groups_of(result, cluster)):
+            yield from ("", f"Then switch {place(cluster)}. Add --check to see the plan first.")
+            yield from _command(cluster["command"])
+
+
+def _risks(result: Result) -> Iterator[str]:
+    yield from ("", f"Workloads at risk: {result['totals']['workloads_at_risk']}")
+    for row in result["workloads"][:_MOST_EXPLAINED]:
+        subject = f"{_prefix(result, row)}{row['kind']} {row['namespace']}/{row['name']}"
+        yield from ("", *_wrapped(f"{subject}, {row['risk']}: {row['message']} {row['cure']}"))
+        yield from _command(row["command"])
+    yield from _more(len(result["workloads"]), "risks")
+
+
+def _prefix(result: Result, row: Result) -> str:
+    return f"{place(row)}, " if len(result["clusters"]) > 1 else ""
+
+
+def _more(count: int, what: str) -> list[str]:
+    return ["", f"The page and the CSV have all {count} {what}."] if count > _MOST_EXPLAINED else []
+
+
+def _command(command: str) -> list[str]:
+    return [f"    {command}"] if command else []
+
+
+def _wrapped(paragraph: str) -> list[str]:
+    return textwrap.wrap(paragraph, 110, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)

@@ -1,0 +1,175 @@
+# Copyright (c) The nodetide.autoscale maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The page of an assessment: first what a manager needs, and the commands folded away."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from xml.etree.ElementTree import Element
+
+from ...module_utils._spot.assessment.model import HOURS_A_MONTH, NOTICE_SECONDS
+from ...module_utils._spot.assessment.risks import Kind
+from .._assessment_formats import boot, groups_of, place, with_more_types
+from .._savings_formats import Result, minute, shown
+from .markup import document, tag, tiles
+
+_WAYS = {
+    "tag": "Add a tag",
+    "pair": "Add a spot group",
+    "more_types": "Add instance types",
+    "switch": "Run the switch",
+    "stay": "Leave as it is",
+}
+_RISKS = {
+    Kind.FITS_NO_SPOT_NODE: ("Fits no spot node", "Its node stays on on-demand."),
+    Kind.BUDGET_ALLOWS_NOTHING: ("Its disruption budget allows nothing", "Its node stays on on-demand."),
+    Kind.NOT_EVICTABLE: ("Marked as not to be moved", "Its node stays on on-demand."),
+    Kind.LOCAL_VOLUME: ("Keeps data on its node", "The data is lost with the node."),
+    Kind.NO_CONTROLLER: ("Nothing restarts it", "It is gone with its node."),
+    Kind.LONE_REPLICA: ("Runs as a single copy", "A short outage each time that its node is replaced."),
+    Kind.ZONAL_VOLUME: ("Its disk ties it to one zone", "It waits while that zone has no node."),
+    Kind.LONG_GRACE_PERIOD: ("Slow to stop", "It is cut off after two minutes."),
+    Kind.NO_BUDGET: ("Has no disruption budget", "Several copies may be down at once."),
+}
+
+
+def assessment_page(result: Result) -> str:
+    totals, currency, clusters = result["totals"], result["currency"], result["clusters"]
+    saving = totals["saving_per_month"]
+    parts = [
+        tag("p", _summary(result), class_="lead"),
+        tiles(
+            ("Saving a month", shown(saving, 0), f"{currency}, or {shown(12 * saving, 0)} a year"),
+            ("Cost a month today", shown(totals["cost_per_month"], 0), f"{currency}, at list prices"),
+            ("Nodes that would move", f"{totals['nodes_to_move']:,}", f"of {totals['nodes']:,}"),
+            ("Workloads at risk", f"{totals['workloads_at_risk']:,}", "each with its cure below"),
+        ),
+        tag("section", tag("h2", "Before you count on it"), *(tag("p", each) for each in result["caveats"])),
+        *([_clusters(result)] if len(clusters) > 1 else []),
+        *(_groups(result, cluster) for cluster in clusters),
+        _workloads(result),
+    ]
+    return document(
+        f"Spot assessment of {clusters[0]['cluster_name'] if len(clusters) == 1 else f'{len(clusters)} clusters'}",
+        f"{', '.join(dict.fromkeys(each['region'] for each in clusters))}, as of {minute(result['time'])} UTC",
+        parts,
+        f"A forecast: {HOURS_A_MONTH} hours at today's size, instance types and Linux prices, with spot available "
+        "throughout. Volumes, traffic and taxes are not counted. A spot pool is one instance type in one zone: "
+        "the more a group has, the less often spot runs out. A node is in time if it is Ready within AWS's "
+        f"{NOTICE_SECONDS} seconds of notice.",
+    )
+
+
+def _summary(result: Result) -> str:
+    totals, currency = result["totals"], result["currency"]
+    sentences = ["Spot instances are AWS's spare capacity: cheaper, but taken back at two minutes' notice."]
+    if saving := totals["saving_per_month"]:
+        share = shown(totals["saving_percent"], 0, "%")
+        sentences.append(
+            f"Using them would save {shown(saving, 0)} {currency} a month, {share} of what these nodes cost."
+        )
+    else:
+        sentences.append("As things are, no further saving can be forecast.")
+    if held_back := totals["held_back_per_month"]:
+        sentences.append(f"Another {shown(held_back, 0)} is held back by workloads, minimum sizes or instance types.")
+    return " ".join(sentences)
+
+
+def _clusters(result: Result) -> Element:
+    widest = max(each["cost_per_month"] for each in result["clusters"])
+
+    def row(name: str, figures: Result, bar: Element | str) -> list[Element | str]:
+        return [
+            name,
+            bar,
+            *_money(figures),
+            shown(figures["saving_percent"], 0, "%"),
+            str(figures["workloads_at_risk"]),
+        ]
+
+    rows = [row(place(each), each, _bar(each, widest)) for each in result["clusters"]]
+    headings = ["Cluster", "", "Cost", "Saving", "Share saved", "Workloads at risk"]
+    return _section("All clusters", result, _table(headings, [*rows, row("Total", result["totals"], "")]))
+
+
+def _groups(result: Result, cluster: Result) -> Element:
+    groups = groups_of(result, cluster)
+    widest = max((each["cost_per_month"] or 0 for each in groups), default=0)
+    rows: list[list[Element | str]] = [
+        [
+            each["name"],
+            _bar(each, widest),
+            *_money(each),
+            f"{each['nodes_to_move']} of {sum(each['instances'].values())}",
+            str(each["spot_pools"]),
+            boot(each),
+        ]
+        for each in groups
+    ]
+    rows.append(["Total", "", *_money(cluster), f"{cluster['nodes_to_move']} of {cluster['nodes']}", "", ""])
+    headings = ["Node group", "", "Cost", "Saving", "Nodes to spot", "Spot pools", "New node Ready in"]
+    table = _table(headings, rows, [_advice(each) for each in groups])
+    last_step = _folded("The command that then switches the cluster", _code(cluster["command"]))
+    return _section(place(cluster), result, table, *[last_step] * any(each["way"] != "stay" for each in groups))
+
+
+def _advice(group: Result) -> Element:
+    """Why a group stays is not folded away."""
+    parts = [tag("p", group["message"]), _code(group["command"])]
+    if wider := group["more_types_command"]:
+        parts += [tag("p", with_more_types(group)), _code(wider)]
+    return _folded(_WAYS[group["way"]], *parts, opened=group["way"] == "stay")
+
+
+def _workloads(result: Result) -> Element:
+    def entry(row: Result) -> Element:
+        where = f" of {place(row)}" if len(result["clusters"]) > 1 else ""
+        name = tag("b", f"{row['kind']} {row['namespace']}/{row['name']}")
+        return tag("div", tag("p", name, f"{where}: {row['message']} {row['cure']}"), _code(row["command"]))
+
+    kinds = []
+    for kind, (title, effect) in _RISKS.items():
+        if rows := [row for row in result["workloads"] if row["risk"] == kind]:
+            names = ", ".join(row["name"] for row in rows[:3]) + (f" and {len(rows) - 3:,} more" * (len(rows) > 3))
+            summary = tag("summary", f"{title}: {names}", tag("small", effect))
+            kinds.append(tag("details", summary, *map(entry, rows), class_="risk"))
+    return tag("section", tag("h2", "Workloads at risk"), *(kinds or [tag("p", "None was found.")]))
+
+
+def _section(title: str, result: Result, *content: Element) -> Element:
+    keys = {"left": "Cost after", "saving": "Saving"}
+    legend = tag("ul", *(tag("li", tag("i", class_=kind), label) for kind, label in keys.items()))
+    caption = tag(
+        "div", tag("div", tag("h2", title), tag("p", f"{result['currency']} a month")), legend, class_="caption"
+    )
+    return tag("section", caption, *content)
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[Element | str]], notes: Sequence[Element] = ()) -> Element:
+    """A narrow screen has no row of headings, and shows each cell's label in its place."""
+    bodies = []
+    for number, row in enumerate(rows):
+        cells = (tag("td", cell, data_label=heading) for heading, cell in zip(headings, row, strict=True))
+        note = (tag("tr", tag("td", each, colspan=len(headings)), class_="note") for each in notes[number : number + 1])
+        bodies.append(tag("tbody", tag("tr", *cells), *note))
+    head = tag("thead", tag("tr", *(tag("th", heading, scope="col") for heading in headings)))
+    return tag("table", head, *bodies, class_="cards")
+
+
+def _money(row: Result) -> list[str]:
+    return [shown(row["cost_per_month"], 0), shown(row["saving_per_month"], 0)]
+
+
+def _bar(row: Result, widest: float) -> Element:
+    cost, saving = row["cost_per_month"] or 0, row["saving_per_month"] or 0
+    amounts = {"left": cost - saving, "saving": saving} if cost else {}
+    parts = (tag("i", class_=kind, style=f"width: {100 * amount / widest:.1f}%") for kind, amount in amounts.items())
+    return tag("div", *parts, class_="bar")
+
+
+def _folded(summary: str, *content: Element | str, opened: bool = False) -> Element:
+    return tag("details", tag("summary", summary), *content, **({"open": ""} if opened else {}))
+
+
+def _code(command: str) -> Element | str:
+    return tag("code", command) if command else ""
