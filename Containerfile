@@ -6,7 +6,7 @@ COPY meta /usr/src/nodetide/meta
 COPY playbooks /usr/src/nodetide/playbooks
 COPY plugins /usr/src/nodetide/plugins
 COPY roles /usr/src/nodetide/roles
-RUN pip install --no-cache-dir --constraint /usr/src/nodetide/constraints.txt "/usr/src/nodetide[aws]"
+RUN pip install --no-cache-dir --constraint /usr/src/nodetide/constraints.txt "/usr/src/nodetide[aws,metrics]"
 
 ENV HOME=/tmp ANSIBLE_REMOTE_TMP=/tmp/modules
 # ansible-core 2.19 would start each log with this warning about its own code.

@@ -20,5 +20,6 @@
     awx_mode: "{{ mode | default('schedule', true) | trim | lower }}"
     awx_variables: "{{ variables | default({}, true) }}"
     awx_schedules: "{{ schedules | default({}, true) }}"
+    awx_notifications: "{{ notifications | default({}, true) }}"
   roles:
     - nodetide.autoscale.awx

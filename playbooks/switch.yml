@@ -20,6 +20,7 @@
     spot_switch_on_demand_prices: "{{ on_demand_prices | default({}) }}"
     spot_switch_state_namespace: "{{ state_namespace | default('') }}"
     spot_switch_record_savings: "{{ record_savings | default('') }}"
+    spot_switch_fail_on: "{{ fail_on | default('') }}"
     spot_switch_timeout: "{{ timeout | default('') }}"
     spot_switch_recommend_only: "{{ recommend_only | default('') }}"
     spot_switch_write_events: "{{ write_events | default('') }}"

@@ -29,9 +29,13 @@
             on_demand_prices: "{{ on_demand_prices | default(omit, true) }}"
             state_namespace: "{{ state_namespace | default(omit) }}"
             record_savings: "{{ record_savings | default(omit) }}"
+            fail_on: "{{ fail_on | default(omit) }}"
             queue: "{{ queue | default(omit, true) }}"
             duration: "{{ duration | default(omit) }}"
             rebalance: "{{ rebalance | default(omit) }}"
+            metrics_port: "{{ metrics_port | default(omit) }}"
+            metrics_address: "{{ metrics_address | default(omit) }}"
+            heartbeat_file: "{{ heartbeat_file | default(omit, true) }}"
             # End of what is generated.
           register: spot_watch_result
       always:

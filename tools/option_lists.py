@@ -91,7 +91,7 @@ def task_arguments(options: Options) -> str:
     def unset(option: dict) -> str:
         if option.get("required"):
             return "''"
-        return "omit, true" if option["type"] in ("str", *_EMPTY) and "default" not in option else "omit"
+        return "omit, true" if option["type"] in ("str", "path", *_EMPTY) and "default" not in option else "omit"
 
     return _templates({name: f"{name} | default({unset(option)})" for name, option in options.items()})
 

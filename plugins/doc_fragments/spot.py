@@ -44,6 +44,17 @@ options:
     type: path
 """
 
+    ALARMS = r"""
+options:
+  fail_on:
+    description:
+      - The statuses that fail the task, if a group has one at the end. A list, or a text with commas, of V(failed),
+        V(blocked), V(in_progress) and V(skipped); or V(none).
+      - It replaces the default, so name V(failed) too. An error of the whole run always fails the task.
+    type: raw
+    default: failed
+"""
+
     POLICY = r"""
 options:
   threshold:

@@ -45,6 +45,9 @@ options:
     description: Recurrence rules by playbook.
     type: dict
     required: true
+  notifications:
+    description: Names of notification templates, under C(failure), C(success) and C(start).
+    type: dict
 """
 
 EXAMPLES = r"""
@@ -58,8 +61,8 @@ EXAMPLES = r"""
 RETURN = r"""
 _value:
   description:
-    - By playbook, the template's C(description), C(extra_vars), C(timeout), C(allow_simultaneous) and C(survey_spec),
-      and its schedule's C(rrule) and C(enabled).
+    - By playbook, the template's C(description), C(extra_vars), C(timeout), C(allow_simultaneous), C(survey_spec) and
+      C(notifications), and its schedule's C(rrule) and C(enabled).
   type: dict
 """
 

@@ -15,7 +15,7 @@ short_description: Lay out the groups of a switch as a table
 version_added: 0.1.0
 author: nodetide.autoscale maintainers (!UNKNOWN)
 description:
-  - A row for each group, and below them the message of each that is blocked, failed or in progress.
+  - A row for each group and one for the total. Below them, the message of each that is blocked, failed or in progress.
   - If every group was skipped, the first one's message says why.
 options:
   _input:
@@ -49,21 +49,32 @@ def spot_table(groups: Sequence[Mapping[str, Any]]) -> list[str]:
         if group["status"] != "settled"
         for line in textwrap.wrap(f"{group['name']}: {group['message']}", 110, subsequent_indent="  ")
     ]
-    return table_lines([_HEADINGS, *map(_row, groups)]) + ([""] if notes else []) + notes
+    return table_lines([_HEADINGS, *map(_row, groups), _total(groups)]) + ([""] if notes else []) + notes
 
 
 def _row(group: Mapping[str, Any]) -> tuple[str, ...]:
     moved = group["market"] != group["previous_market"]
-    counts = [f"{count} {market.replace('_', '-')}" for market, count in group["instances"].items() if count]
     return (
         group["name"],
         f"{group['previous_market']} -> {group['market']}" if moved else group["market"],
         group["status"],
         group["reason"],
-        " + ".join(counts) or "none",
+        _nodes([group]),
         f"{group['spot_price']:.4f}/h ({group['price_percent']:.0f}%)" if group["spot_price"] else "-",
         f"{group['saving_per_hour']:.3f}/h" if group["saving_per_hour"] else "-",
     )
+
+
+def _total(groups: Sequence[Mapping[str, Any]]) -> tuple[str, ...]:
+    savings = [group["saving_per_hour"] for group in groups]
+    known = sum(filter(None, savings))
+    saving = f"{known:.3f}/h{' + unknown' * (None in savings)}" if known else "-"
+    return ("Total", "", "", "", _nodes(groups), "", saving)
+
+
+def _nodes(groups: Sequence[Mapping[str, Any]]) -> str:
+    counts = {market: sum(group["instances"][market] for group in groups) for market in ("spot", "on_demand")}
+    return " + ".join(f"{count} {market.replace('_', '-')}" for market, count in counts.items() if count) or "none"
 
 
 class FilterModule:

@@ -42,6 +42,7 @@ options:
       - Variables for the playbook, such as C(threshold). They are checked here.
       - A job is killed five minutes after its C(timeout). A watch's C(duration) is 24 hours by default, and then the
         kubelet starts it again.
+      - With C(metrics_port), a watch's pod has that port, and its probes ask C(/healthz).
     type: dict
   suspend:
     description: Start no further job, or stop the watch.

@@ -73,6 +73,15 @@ totals:
     saved:
       description: How much more they would have cost on on-demand. Negative where spot was dearer.
       type: float
+    saved_by_switch:
+      description: The part of RV(totals.saved) from groups that the switch brought to spot.
+      type: float
+    saved_by_owner:
+      description: The part from spot that the owner already had.
+      type: float
+    saved_unattributed:
+      description: The part that was booked without telling those apart. If that is all of it, the two are V(null).
+      type: float
     on_demand_equivalent:
       description: What they would have cost on on-demand.
       type: float

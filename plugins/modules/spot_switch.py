@@ -14,7 +14,7 @@ description:
     market. The owner's wish comes first, then whether spot can be had, then its price.
   - A node is replaced only after its successor is Ready, and terminated only once it has been drained.
   - The task can be killed at any time. The next run finishes or undoes the work.
-  - A failed group fails the task after all others were served. A blocked group gives a warning.
+  - A failed group fails the task after all others were served, and a blocked one gives a warning. See O(fail_on).
 options:
   timeout:
     description: Seconds after which the run stops at a safe point. The next run goes on from there.
@@ -41,6 +41,7 @@ options:
     elements: raw
 extends_documentation_fragment:
   - nodetide.autoscale.spot
+  - nodetide.autoscale.spot.alarms
   - nodetide.autoscale.spot.policy
   - nodetide.autoscale.spot.prices
   - nodetide.autoscale.aws

@@ -31,8 +31,23 @@ options:
       - Such a node is replaced like any other, after its successor is Ready and within O(max_simultaneous).
     type: raw
     default: false
+  metrics_port:
+    description:
+      - A port on which to serve C(/metrics) for Prometheus, and the health check C(/healthz). By default, none.
+      - Needs the library C(prometheus-client).
+    type: raw
+  metrics_address:
+    description: The address to serve them on. V(0.0.0.0) is each IPv4 address, and V(::) each IPv6 address.
+    type: str
+    default: 127.0.0.1
+  heartbeat_file:
+    description: A file that is touched after each read of the queue, while the watch is healthy. It needs no port.
+    type: path
+requirements:
+  - prometheus-client >= 0.20, for O(metrics_port)
 extends_documentation_fragment:
   - nodetide.autoscale.spot
+  - nodetide.autoscale.spot.alarms
   - nodetide.autoscale.spot.policy
   - nodetide.autoscale.spot.prices
   - nodetide.autoscale.aws

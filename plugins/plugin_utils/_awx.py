@@ -19,6 +19,8 @@ _START = "DTSTART:20260101T000000Z"
 _REPORT_TIME_LIMIT = 900
 # A watch starts each quarter of an hour and outlasts the start of the next, so there is no gap.
 _WATCH_DURATION = "18m"
+# By the word in AWX's interface, and by that in its API.
+_OCCASIONS = {"failure": "error", "success": "success", "start": "started", "error": "error", "started": "started"}
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ _POLICY = (
     Question("pause", "Pause", "Between a group's batches, such as 90s or 5m."),
     Question("drain_timeout", "Drain timeout", "How long a node's pods get to leave, such as 5m."),
     Question("ready_timeout", "Ready timeout", "How long a new node gets to become Ready, such as 10m."),
+    Question("fail_on", "Fail on", "The groups' statuses that fail the job, such as: failed, blocked"),
 )
 JOBS = {
     "switch": Job(
@@ -69,7 +72,14 @@ JOBS = {
 
 
 def job_templates(
-    cluster_name: str, *, region: str, mode: str, jobs: list[str], variables: Params, schedules: Params
+    cluster_name: str,
+    *,
+    region: str,
+    mode: str,
+    jobs: list[str],
+    variables: Params,
+    schedules: Params,
+    notifications: Params | None = None,
 ) -> Json:
     """By playbook. `schedules` replace the default recurrences, and an empty one turns that schedule off."""
     cluster = values.name(cluster_name, "cluster_name")
@@ -87,7 +97,18 @@ def job_templates(
     for name, value in shared.items():
         if re.search(r"\{[{%#]", json.dumps(value)):
             raise InputError(f"{name} is {value!r}, which AWX would run as a template. Take the braces out.")
-    return {name: _template(name, shared, rules, scheduled=name != idle) for name in wanted}
+    attached = {"notifications": _notifications(notifications or {})}
+    return {name: _template(name, shared, rules, scheduled=name != idle) | attached for name in wanted}
+
+
+def _notifications(given: Params) -> dict[str, list[str]]:
+    attached: dict[str, list[str]] = {}
+    for typed, names in given.items():
+        occasion = _OCCASIONS[values.choice(typed, "A key of notifications", _OCCASIONS)]
+        if not isinstance(names, str | list | None):
+            raise InputError(f"notifications.{typed} is {names!r}. Give a list of notification templates' names.")
+        attached.setdefault(occasion, []).extend(values.entries(names or ()))
+    return attached
 
 
 def _template(name: str, variables: Params, rules: Params, *, scheduled: bool) -> Json:
@@ -112,6 +133,8 @@ def _template(name: str, variables: Params, rules: Params, *, scheduled: bool) -
 
 def _question(question: Question, given: object) -> Json:
     """A survey's default beats the template's variable, even a blank one, so it has to repeat it."""
+    if isinstance(given, list):
+        given = ", ".join(values.entries(given)) or "none"
     default = values.text("" if given is None else given)
     kind: Json = {"type": "text", "min": 0, "max": 100}
     if question.flag is not None:

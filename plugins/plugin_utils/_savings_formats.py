@@ -7,7 +7,7 @@ from __future__ import annotations
 import csv
 import io
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from typing import Any
 
@@ -20,6 +20,11 @@ Result = Mapping[str, Any]
 ROLLED_UP = "(old days of all groups)"
 UNKNOWN = "unknown"
 _MONEY = ("spent", "saved", "on_demand_equivalent")
+_SPLIT = {
+    "saved_by_switch": "Money saved in groups that the switch brought to spot",
+    "saved_by_owner": "Money saved by spot that the owner already had",
+    "saved_unattributed": "Money saved that the ledger does not tell apart",
+}
 _CSV_NUMBERS = ("spot_hours", "on_demand_hours", "unpriced_hours", "price_percent")
 # Where lists are separated by semicolons, a spreadsheet starts a cell after each, quoted or not.
 _FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@])")
@@ -45,12 +50,21 @@ def minute(stamp: str) -> str:
     return f"{stamp[:10]} {stamp[11:16]}"
 
 
+def split_shown(result: Result) -> dict[str, str]:
+    """The parts of the saving that get a column, with their headings."""
+    headings = {"saved_by_switch": "By the switch", "saved_by_owner": "Already on spot"}
+    unattributed = any(group["saved_unattributed"] for group in (*result["groups"], result["totals"]))
+    return headings | ({"saved_unattributed": "Not told apart"} if unattributed else {})
+
+
 def table(result: Result) -> list[str]:
     require_result(result)
     named = [(group["name"] or ROLLED_UP, group) for group in result["groups"]] + [("Total", result["totals"])]
+    split = split_shown(result)
+    parts = [heading.upper() for heading in split.values()]
     rows = [
-        ["GROUP", "SPENT", "SAVED", "ALL ON-DEMAND", "SAVED %", "SPOT HOURS", "ON-DEMAND HOURS", "GAPS"],
-        *([name, *_cells(figures)] for name, figures in named),
+        ["GROUP", "SPENT", "SAVED", "ALL ON-DEMAND", "SAVED %", *parts, "SPOT HOURS", "ON-DEMAND HOURS", "GAPS"],
+        *([name, *_cells(figures, split)] for name, figures in named),
     ]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     aligned = [[row[0], *map(str.rjust, row[1:], widths[1:])] for row in rows]
@@ -64,10 +78,12 @@ def table(result: Result) -> list[str]:
     ]
 
 
-def _cells(figures: Result) -> list[str]:
+def _cells(figures: Result, split: Iterable[str]) -> list[str]:
     return [
         *(shown(figures[key]) for key in _MONEY),
-        *(shown(figures[key], 1) for key in ("saved_percent", "spot_hours", "on_demand_hours")),
+        shown(figures["saved_percent"], 1),
+        *(shown(figures[key]) for key in split),
+        *(shown(figures[key], 1) for key in ("spot_hours", "on_demand_hours")),
         "no" if figures["complete"] else "yes",
     ]
 
@@ -79,12 +95,17 @@ def csv_text(result: Result) -> str:
     rows += [(day, "") for day in result["days"] if day["spot_hours"] is None]
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    writer.writerow(["day", "group", "currency", *_MONEY, *_CSV_NUMBERS, "complete"])
+    writer.writerow(["day", "group", "currency", *_MONEY, *_CSV_NUMBERS, "complete", *_SPLIT])
     for day, name in sorted(rows, key=lambda row: row[0]["day"]):
-        money = [None if day[key] is None else Decimal(f"{day[key]:.2f}") for key in _MONEY]
+        money, split = _amounts(day, _MONEY), _amounts(day, _SPLIT)
         numbers = [day[key] for key in _CSV_NUMBERS]
-        writer.writerow([day["day"], inert(name), result["currency"], *money, *numbers, str(day["complete"]).lower()])
+        complete = str(day["complete"]).lower()
+        writer.writerow([day["day"], inert(name), result["currency"], *money, *numbers, complete, *split])
     return text.getvalue()
+
+
+def _amounts(figures: Result, keys: Iterable[str]) -> list[Decimal | None]:
+    return [None if figures[key] is None else Decimal(f"{figures[key]:.2f}") for key in keys]
 
 
 def prometheus(result: Result) -> str:
@@ -104,7 +125,8 @@ def prometheus(result: Result) -> str:
 
 def _metrics(result: Result) -> Iterator[tuple[str, str, list[tuple[dict[str, str], float | None]]]]:
     groups = [({"group": group["name"] or ROLLED_UP}, group) for group in result["groups"]]
-    for key, meaning in zip(_MONEY, ("Money spent", "Money saved", "What on-demand would have cost"), strict=True):
+    whole = zip(_MONEY, ("Money spent", "Money saved", "What on-demand would have cost"), strict=True)
+    for key, meaning in (*whole, *_SPLIT.items()):
         amounts = [(labels | {"currency": result["currency"]}, group[key]) for labels, group in groups]
         yield key, f"{meaning} in the period.", amounts
     for key in ("spot", "on_demand", "unpriced"):

@@ -16,7 +16,7 @@ from ansible_collections.nodetide.autoscale.plugins.module_utils._kube import cl
 from ansible_collections.nodetide.autoscale.plugins.module_utils._kube import lease
 from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.run import listener
 
-from tests.chaos import kube, queue
+from tests.chaos import events, kube, queue
 from tests.chaos.aws import LONGEST_LAG, Cloud, RefusedError
 from tests.chaos.clock import InlinePool, Killed, Threading
 
@@ -29,6 +29,7 @@ _REFUSALS = {"throttling": ("Throttling", 400), "5xx": ("InternalFailure", 500)}
 class Wire:
     def __init__(self, world):
         self.world, self.cloud, self.queue = world, Cloud(world), queue.Queue(world)
+        self.events = events.Events(world)
         self.rates = {}  # by fault: its chance at each call
         self.before_call = lambda action: None  # for a test that strikes at one call; may return a fault's name
         self._ordered, self.outage_until = None, 0
@@ -96,6 +97,8 @@ class Wire:
 
     def kubernetes(self, method, path, body, query):
         world, process = self.world, self.world.clock.process
+        if "/events" in path:
+            return self.events.answer(method, path, body)
         for attempt in range(URLLIB3_ATTEMPTS if method == "GET" else 1):
             if attempt:
                 world.clock.sleep(0.3)

@@ -43,13 +43,15 @@ def floors():
 
 def oldest(folder, wheel):
     environment = Environment(folder)
-    environment.install(f"{wheel}[aws,openstack]", *(f"{name}=={version}" for name, version in floors().items()))
+    environment.install(
+        f"{wheel}[aws,metrics,openstack]", *(f"{name}=={version}" for name, version in floors().items())
+    )
     return environment
 
 
 def newest(folder, wheel):
     environment = Environment(folder, conda.install("python3.13", ["python=3.13"]) / "bin/python")
-    environment.install(f"{wheel}[aws,openstack]")
+    environment.install(f"{wheel}[aws,metrics,openstack]")
     assert Version(environment.versions()["ansible-core"]) >= Version("2.22")
     return environment
 

@@ -31,6 +31,7 @@
             on_demand_prices: "{{ on_demand_prices | default({}) }}"
             state_namespace: "{{ state_namespace | default('') }}"
             record_savings: "{{ record_savings | default('') }}"
+            fail_on: "{{ fail_on | default('') }}"
             # End of what is generated.
 
     - name: Fall back after a failed launch

@@ -60,6 +60,12 @@ def choice(value: object, what: str, choices: Collection[str]) -> str:
     raise InputError(f"{what} is {value!r}. Use one of: {', '.join(choices)}.")
 
 
+def entries(value: object) -> list[str]:
+    """Of a list, or of a text with commas or line ends, as -e and surveys give it."""
+    parts = value if isinstance(value, list | tuple) else re.split(r"[,\n]", text(value))
+    return [text(part) for part in parts if text(part)]
+
+
 def boolean(value: object, what: str) -> bool:
     if word(value) not in _BOOLEANS:
         raise InputError(f"{what} is {value!r}. Use true or false.")

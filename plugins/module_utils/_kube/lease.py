@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from .._core import times
 from .._core.errors import NodetideError, ServiceError
 from .client import Json, Kube
+from .events import Subject
 
 DURATION = 50
 _RENEW_EVERY = 10
@@ -25,6 +26,8 @@ class Lease:
     def __init__(self, kube: Kube, namespace: str, name: str, holder: str, note_key: str) -> None:
         self._kube, self._name, self._holder, self._note_key = kube, name, holder, note_key
         self._folder = f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases"
+        self._namespace = namespace
+        self.subject: Subject | None = None  # for Events about the Lease, once it has been held
         self.note = ""  # what the last holder left in the annotation `note_key`
         self.was_released = False  # whether that holder ended in good order, and so the note is its last word
         self.annotations: Mapping[str, str] = {}  # as last read or written
@@ -105,14 +108,16 @@ class Lease:
                 lease = {**lease, "metadata": lease["metadata"] | {"annotations": kept}}
             try:
                 if lease:
-                    self._kube.replace(f"{self._folder}/{self._name}", {**lease, "spec": spec})
+                    held = self._kube.replace(f"{self._folder}/{self._name}", {**lease, "spec": spec})
                 else:
-                    self._kube.create(self._folder, {"metadata": {"name": self._name}, "spec": spec})
+                    held = self._kube.create(self._folder, {"metadata": {"name": self._name}, "spec": spec})
             except ServiceError as error:
                 if error.status == 409 and not renewing:
                     return self.other_holder() or "another run"
                 raise
             self._renewed, self.annotations = started, _annotations(lease)
+            uid = held.get("metadata", {}).get("uid", "")
+            self.subject = Subject("coordination.k8s.io/v1", "Lease", self._namespace, self._name, uid)
             if not renewing:
                 self._take_note(lease)
             return None

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ipaddress
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -11,6 +13,8 @@ from .._core import values
 from .._core.errors import InputError
 from .._core.runner import ArgumentSpec, Params
 from .model.policy import Limit, Policy, parse_limit
+
+_ALARMING = ("failed", "blocked", "in_progress", "skipped", "none")
 
 
 def policy_options() -> ArgumentSpec:
@@ -37,9 +41,13 @@ def cluster_options() -> ArgumentSpec:
     }
 
 
+def _run_options() -> ArgumentSpec:
+    return {**cluster_options(), "fail_on": {"type": "raw", "default": "failed"}}
+
+
 def switch_options() -> ArgumentSpec:
     return {
-        **cluster_options(),
+        **_run_options(),
         "timeout": {"type": "raw", "default": 900},
         "recommend_only": {"type": "raw", "default": False},
         "write_events": {"type": "raw", "default": False},
@@ -50,10 +58,13 @@ def switch_options() -> ArgumentSpec:
 
 def watch_options() -> ArgumentSpec:
     return {
-        **cluster_options(),
+        **_run_options(),
         "queue": {},
         "duration": {"type": "raw", "default": 3600},
         "rebalance": {"type": "raw", "default": False},
+        "metrics_port": {"type": "raw"},
+        "metrics_address": {"default": "127.0.0.1"},
+        "heartbeat_file": {"type": "path"},
     }
 
 
@@ -73,6 +84,32 @@ def parse_given_prices(given: Mapping[str, object] | None) -> dict[str, float]:
             raise InputError(f"on_demand_prices has {typed!r} for {kind}. Use the price of an hour, such as 0.096.")
         parsed[values.word(kind)] = price
     return parsed
+
+
+def read_fail_on(typed: object) -> frozenset[str]:
+    """`-e fail_on=[failed,blocked]` arrives as a text, brackets and all."""
+    listed = re.sub(r"""[][\"']""", "", typed) if isinstance(typed, str) else typed
+    words = (word for entry in values.entries(listed) for word in re.sub(r"(?i)\bin\s+", "in_", entry).split())
+    picked = {values.choice(word, "An entry of fail_on", _ALARMING) for word in words}
+    if ("none" in picked and len(picked) > 1) or (not picked and listed):
+        raise InputError(f"fail_on is {typed!r}. Give either none, or statuses.")
+    return frozenset(picked - {"none"})
+
+
+def read_metrics_endpoint(params: Params) -> tuple[str, int] | None:
+    """None where the watch is to serve nothing."""
+    port, address = params["metrics_port"], values.word(params["metrics_address"]).strip("[]")
+    if port is None:
+        return None
+    number = values.number(port)
+    if number is None or not number.is_integer() or not 1 <= number <= 65535:
+        raise InputError(f"metrics_port is {port!r}. Use a port from 1 to 65535, such as 9464, or leave it out.")
+    try:
+        return str(ipaddress.ip_address("127.0.0.1" if address == "localhost" else address)), int(number)
+    except ValueError:
+        raise InputError(
+            f"metrics_address is {params['metrics_address']!r}. Use an IP address with no port, such as 0.0.0.0."
+        ) from None
 
 
 def read_policy(params: Params) -> Policy:

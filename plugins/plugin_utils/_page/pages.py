@@ -5,17 +5,23 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date
+from functools import partial
 from xml.etree.ElementTree import Element
 
 from ...module_utils._core.times import moment
 from ...module_utils._spot.savings.ledger import DAY, Cause, Gap, joined
-from .._savings_formats import ROLLED_UP, Result, minute, shown
+from .._savings_formats import ROLLED_UP, Result, minute, shown, split_shown
 from .markup import document, notice, table, tiles
 from .plot import Axis, Series, hatching, plot, round_step
 
 _MOST_TICKS = 10
+_PARTS = {
+    "saved_by_switch": ("Saved by the switch", "saved"),
+    "saved_by_owner": ("Already on spot", "already"),
+    "saved_unattributed": ("Saved, not told apart", "unattributed"),
+}
 _NO_INSTANCES = "The ledger knows of no instance in this period."
 _NO_LEDGER = (
     "There is no ledger yet. The first real run of the switch or the watch starts it. "
@@ -36,13 +42,14 @@ def savings_page(result: Result) -> str:
         hatching(),
         tiles(
             ("Saved", shown(totals["saved"]), currency + caveat),
+            ("Saved by the switch", shown(totals["saved_by_switch"]), _besides(totals, currency)),
             ("Spent", shown(totals["spent"]), currency + caveat),
             ("Share saved", shown(totals["saved_percent"], 1, "%"), _of(totals, currency)),
             ("On spot", _percent(spot_share, 1), "of instance hours"),
         ),
     ]
     if result["groups"]:
-        parts += [*_plots(_day_axis(result), nodes, thresholds, currency), _group_table(result)]
+        parts += [*_plots(_day_axis(result), nodes, thresholds, currency, _parts_saved(days)), _group_table(result)]
     else:
         parts.append(notice("Nothing to draw", _NO_INSTANCES if result["recorded_until"] else _NO_LEDGER))
     if gaps:
@@ -71,7 +78,7 @@ def backtest_page(result: Result) -> str:
             ("Interruptions", shown(result["interruptions"], 0), "nodes that AWS took back"),
             ("Replacements", shown(result["replacements"], 0), "new nodes, for any reason"),
         ),
-        *_plots(axis, hourly, [result["threshold"]], "Mean cost, in on-demand nodes"),
+        *_plots(axis, hourly, [result["threshold"]], "Mean cost, in on-demand nodes", _gains(hourly)),
     ]
     parts.insert(2, plot("Unserved capacity", "Mean missing nodes", axis, [unserved]))
     return document(
@@ -83,7 +90,9 @@ def backtest_page(result: Result) -> str:
     )
 
 
-def _plots(axis: Axis, buckets: Sequence[Result], thresholds: Sequence[float], money: str) -> list[Element]:
+def _plots(
+    axis: Axis, buckets: Sequence[Result], thresholds: Sequence[float], money: str, saved: Sequence[Series]
+) -> list[Element]:
     def series(label: str, key: str) -> Series:
         return Series(label, key.replace("_", "-"), [bucket[key] for bucket in buckets])
 
@@ -96,7 +105,7 @@ def _plots(axis: Axis, buckets: Sequence[Result], thresholds: Sequence[float], m
     return [
         plot("Market mix", "Mean nodes", axis, [series("Spot", "spot"), series("On-demand", "on_demand")]),
         plot("Price against threshold", "Percent of the on-demand price", axis, prices, reach=100),
-        plot("Spent and saved", money, axis, [series("Spent", "spent"), *_gains(buckets)]),
+        plot("Spent and saved", money, axis, [series("Spent", "spent"), *saved]),
     ]
 
 
@@ -106,6 +115,26 @@ def _gains(buckets: Sequence[Result]) -> list[Series]:
     gains = Series("Saved", "saved", [value and max(value, 0) for value in saved])
     losses = Series("Lost", "lost", [value and min(value, 0) for value in saved])
     return [gains, losses] if any(losses.values) else [gains]
+
+
+def _parts_saved(days: Sequence[Result]) -> list[Series]:
+    if not any(day["saved_by_switch"] or day["saved_by_owner"] for day in days):
+        return _gains(days)
+
+    def series(label: str, style: str, amount: Callable[[Result], float]) -> Series:
+        return Series(label, style, [None if day["saved"] is None else amount(day) for day in days])
+
+    def gain(key: str, day: Result) -> float:
+        return max(day[key] or 0, 0)
+
+    parts = [series(label, style, partial(gain, key)) for key, (label, style) in _PARTS.items()]
+    parts.append(series("Lost", "lost", lambda day: sum(min(day[key] or 0, 0) for key in _PARTS)))
+    return [each for each in parts if any(each.values)]
+
+
+def _besides(totals: Result, currency: str) -> str:
+    others = {"was already on spot": totals["saved_by_owner"], "is not told apart": totals["saved_unattributed"]}
+    return "; ".join([currency, *(f"{shown(amount)} {what}" for what, amount in others.items() if amount)])
 
 
 def _day_axis(result: Result) -> Axis:
@@ -139,11 +168,14 @@ def _minute_axis(timeline: Sequence[Result]) -> Axis:
 
 
 def _group_table(result: Result) -> Element:
+    split = split_shown(result)
+
     def row(name: str, figures: Result) -> list[str]:
         return [
             name,
             shown(figures["spent"]),
             shown(figures["saved"]),
+            *(shown(figures[key]) for key in split),
             shown(figures["saved_percent"], 1, "%"),
             shown(figures["spot_hours"], 1),
             shown(figures["on_demand_hours"], 1),
@@ -155,7 +187,8 @@ def _group_table(result: Result) -> Element:
     groups = sorted(result["groups"], key=lambda group: -(group["saved"] or 0))
     rows = [*(row(group["name"] or ROLLED_UP, group) for group in groups), row("Total", result["totals"])]
     money = [f"{heading} ({result['currency']})" for heading in ("Spent", "Saved")]
-    headings = ["Group", *money, "Saved %", "Spot hours", "On-demand hours", "Spot price", "Threshold", "Gaps"]
+    others = ["Saved %", "Spot hours", "On-demand hours", "Spot price", "Threshold", "Gaps"]
+    headings = ["Group", *money, *split.values(), *others]
     return table("By group", headings, rows, "groups")
 
 

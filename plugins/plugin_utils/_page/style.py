@@ -39,6 +39,7 @@ line { stroke: var(--rule); shape-rendering: crispEdges }
 line.zero { stroke: var(--faint) }
 .spot { fill: var(--spot) } .on-demand { fill: var(--on-demand) } .unserved { fill: var(--unserved) }
 .spent { fill: var(--spent) } .saved { fill: var(--saved) } .lost { fill: var(--unserved) }
+.already { fill: var(--saved); opacity: .45 } .unattributed { fill: var(--on-demand); opacity: .55 }
 .price { fill: none; stroke: var(--spot); stroke-width: 2 }
 .threshold { fill: none; stroke: var(--unserved); stroke-width: 1.5; stroke-dasharray: 6 4 }
 .gap { fill: url(#hatch); stroke: var(--faint); stroke-width: .5 }
@@ -53,6 +54,7 @@ td { border-top: 1px solid var(--rule) }
 th:first-child, td:first-child { padding-left: 0; text-align: left }
 .gaps th, .gaps td { text-align: left }
 .groups td:first-child, .gaps td:last-child { white-space: normal; overflow-wrap: anywhere; min-width: 11em }
+.groups th { white-space: normal; vertical-align: bottom }
 .groups tr:last-child td { font-weight: 600 }
 .lead { color: var(--ink); font-size: 17px }
 h2, summary, section p, code { overflow-wrap: anywhere }

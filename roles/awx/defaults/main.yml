@@ -14,3 +14,4 @@ awx_jobs: [switch, watch, savings, doctor]
 awx_mode: schedule
 awx_variables: {}
 awx_schedules: {}
+awx_notifications: {}

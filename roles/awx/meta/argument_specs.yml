@@ -73,3 +73,9 @@ argument_specs:
         description: By playbook, a rule such as V(FREQ=MINUTELY;INTERVAL=10), or V(false) to turn its schedule off.
         type: dict
         default: {}
+      awx_notifications:
+        description:
+          - Under C(failure), C(success) and C(start), the names of AWX's notification templates to attach to each job.
+          - A key that is given replaces what is attached for it, and one that is not leaves that alone.
+        type: dict
+        default: {}

@@ -9,7 +9,8 @@
   ansible.builtin.set_fact:
     __awx_templates: >-
       {{ awx_cluster_name | string | nodetide.autoscale.awx_templates(
-           region=awx_region, mode=awx_mode, jobs=awx_jobs, variables=awx_variables, schedules=awx_schedules) }}
+           region=awx_region, mode=awx_mode, jobs=awx_jobs, variables=awx_variables, schedules=awx_schedules,
+           notifications=awx_notifications) }}
 
 - name: Register the execution environment
   awx.awx.execution_environment:
@@ -54,6 +55,9 @@
     ask_job_type_on_launch: true
     survey_enabled: true
     survey_spec: "{{ item.value.survey_spec }}"
+    notification_templates_error: "{{ item.value.notifications.error | default(omit) }}"
+    notification_templates_success: "{{ item.value.notifications.success | default(omit) }}"
+    notification_templates_started: "{{ item.value.notifications.started | default(omit) }}"
   loop: "{{ __awx_templates | dict2items }}"
   loop_control:
     label: "{{ item.key }}"

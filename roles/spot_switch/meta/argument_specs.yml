@@ -95,6 +95,14 @@ argument_specs:
           - Without it, a run that has nothing to do contacts Kubernetes only after a shortage or an interruption.
         type: raw
         default: true
+      spot_switch_fail_on:
+        description:
+          - The statuses that fail the task, if a group has one at the end. A list, or a text with commas,
+            of V(failed), V(blocked), V(in_progress) and V(skipped); or V(none).
+          - It replaces the default, so name V(failed) too. An error of the whole run always fails the
+            task.
+        type: raw
+        default: failed
       spot_switch_timeout:
         description:
           - Seconds after which the run stops at a safe point. The next run goes on from there.

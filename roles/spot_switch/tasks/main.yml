@@ -18,6 +18,7 @@
         on_demand_prices: "{{ spot_switch_on_demand_prices or omit }}"
         state_namespace: "{{ spot_switch_state_namespace }}"
         record_savings: "{{ spot_switch_record_savings }}"
+        fail_on: "{{ spot_switch_fail_on }}"
         timeout: "{{ spot_switch_timeout }}"
         recommend_only: "{{ spot_switch_recommend_only }}"
         write_events: "{{ spot_switch_write_events }}"

@@ -5,6 +5,7 @@ import itertools
 import json
 import re
 import threading
+from collections import defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
@@ -13,6 +14,7 @@ import yaml
 from tests.support.running import CHECKOUT
 
 TOKEN = "a-token-for-the-stand-in"
+_RELATIONS = ("credentials", *(f"notification_templates_{each}" for each in ("started", "success", "error")))
 _QUESTION_TYPES = {"integer": int, "float": float} | dict.fromkeys(
     ("text", "textarea", "password", "multiplechoice", "multiselect"), str
 )
@@ -22,7 +24,8 @@ class Awx:
     """Each project's repository is the checkout."""
 
     def __init__(self):
-        self.objects, self.surveys, self.credentials, self.writes = {}, {}, {}, []
+        self.objects, self.surveys, self.writes = {}, {}, []
+        self.attached = defaultdict(set)  # ids, by a template's id and the relation
         self._ids = itertools.count(1)
 
     def add(self, kind, /, **fields):
@@ -59,10 +62,10 @@ class Awx:
                     return 400, {"error": "not a valid survey"}
                 self.surveys[found["id"]] = body
                 return 200, None
-            case "GET", True, "credentials":
-                return _page([{"id": each} for each in self.credentials.get(found["id"], ())])
-            case "POST", True, "credentials":
-                held = self.credentials.setdefault(found["id"], set())
+            case "GET", True, relation if relation in _RELATIONS:
+                return _page([{"id": each} for each in self.attached[found["id"], relation]])
+            case "POST", True, relation if relation in _RELATIONS:
+                held = self.attached[found["id"], relation]
                 (held.discard if body.get("disassociate") else held.add)(body["id"])
                 return 204, None
         return 404, {"detail": "Not found."}

@@ -35,19 +35,25 @@ def scheduled(awx):
 
 
 def test_setup_a_second_run_and_removal(awx):
-    before = dict(awx.objects)
-    run = awx.setup("-v")
+    pager, chat = (awx.add("notification_templates", name=name)["id"] for name in ("On call", "Chat"))
+    before, alarms = dict(awx.objects), yaml.safe_load(documented("alarms.md", "notifications:"))
+    alarms["variables"]["threshold"] = "70%"
+    run = awx.setup("-v", **alarms)
     assert run.returncode == 0, run.stdout
     assert TOKEN not in run.stdout
     switch, *others = awx.all("job_templates")
     assert (switch["name"], len(others)) == ("nodetide prod us-east-1 switch", 3)
-    assert json.loads(switch["extra_vars"]) == {"cluster_name": "prod", "region": "us-east-1", "threshold": "70%"}
-    assert (switch["timeout"], switch["survey_enabled"], len(awx.credentials[switch["id"]])) == (1200, True, 2)
+    variables = {"cluster_name": "prod", "region": "us-east-1", "threshold": "70%", "fail_on": ["failed", "blocked"]}
+    assert json.loads(switch["extra_vars"]) == variables
+    assert (switch["timeout"], switch["survey_enabled"]) == (1200, True)
+    assert len(awx.attached[switch["id"], "credentials"]) == 2
+    assert [awx.attached[job["id"], "notification_templates_error"] for job in (switch, *others)] == [{pager}] * 4
     assert awx.surveys[switch["id"]]["spec"][0]["default"] == "70%"
     assert scheduled(awx) == ["switch", "savings", "doctor"]
 
     awx.writes.clear()
-    run = awx.setup(jobs="switch, Watch", credentials="prod AWS, prod Kubernetes")
+    awx.attached[switch["id"], "notification_templates_success"].add(chat)  # by hand, and so it stays
+    run = awx.setup(jobs="switch, Watch", credentials="prod AWS, prod Kubernetes", **alarms)
     assert run.returncode == 0, run.stdout
     assert [write.split()[0] for write in awx.writes] == ["DELETE", "DELETE"]
     assert scheduled(awx) == ["switch"]

@@ -9,6 +9,11 @@ tests/installation/test_assessment.py::test_the_examples_of_the_assessment:
   - docs/reference/spot_assessment_info_module.md
   - docs/reference/assessment_csv_filter.md
   - docs/reference/assessment_text_filter.md
+tests/integration/alarms/test_alarms.py::test_kubectl_tells_of_a_switch_a_block_and_a_fallback:
+  - docs/alarms.md: fail_on=
+  - docs/alarms.md: kubectl
+tests/integration/alarms/test_alarms.py::test_the_watch_serves_what_its_probes_ask_for_and_metrics:
+  - docs/alarms.md: metrics_port=
 tests/installation/test_checkout.py::test_the_demo:
   - make demo
 tests/installation/test_checkout.py::test_the_sandboxes_shell:
@@ -124,7 +129,7 @@ tests/integration/manual/test_commands.py::test_a_first_run_reads_and_the_second
 tests/integration/manual/test_commands.py::test_a_recommendation_becomes_an_event:
   - docs/minion-manager.md: write_events
 tests/integration/manual/test_commands.py::test_the_watch_acts_on_a_notice:
-  - ansible-playbook nodetide.autoscale.watch
+  - ansible-playbook nodetide.autoscale.watch .* duration=
 tests/integration/manual/test_commands.py::test_the_inventory_leads_to_the_spot_nodes_of_one_group:
   - docs/inventory.md: "keyed_groups:"
   - ansible-inventory
@@ -155,6 +160,7 @@ tests/integration/spot/test_twins.py::test_the_documented_tasks:
 tests/integration/spot/test_twins.py::test_the_group_of_the_eksctl_example_is_paired_and_left_to_its_owner:
   - docs/spot-group.md: "managedNodeGroups:"
 tests/integration/unattended/test_awx_setup.py::test_setup_a_second_run_and_removal:
+  - docs/alarms.md: "notifications:"
   - docs/awx.md: "project_url:"
 tests/integration/unattended/test_cronjob.py::test_the_role:
   - docs/cronjob.md: "roles:"

@@ -15,6 +15,7 @@ ADAPTER_OF = {
     "urllib3": "_kube",
     "keystoneauth1": "_openstack",
     "openstack": "_openstack",
+    "prometheus_client": "_prometheus",
 }
 PLUGIN, CONTROLLER, SUBJECT, ADAPTER, CORE = range(5)
 PLANNER = ("_spot/model", "_spot/market", "_spot/capacity", "_spot/replace")

@@ -123,6 +123,12 @@ def test_the_lease_and_the_queue_keep_their_names():
     assert queue_name("Prod.example") == FIRST["names"]["queue"]
 
 
+def test_whose_saving_it_is():
+    ledger = Store(mock.Mock(get=lambda path: {"data": SECOND["ledger"]}), "kube-system", "prod", "us-east-1").read()
+    assert ledger.credits == {"batch": "owner", "web": "switch"}
+    assert ledger.splits == {NOON: {"web": (500, 0), "batch": (0, 700)}}
+
+
 def test_the_savings_ledger():
     stored = {f"/api/v1/namespaces/kube-system/configmaps/{FIRST['names']['ledger']}": {"data": FIRST["ledger"]}}
     ledger = Store(mock.Mock(get=stored.get), "kube-system", "Prod.example", "us-east-1").read()

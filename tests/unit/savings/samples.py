@@ -8,7 +8,12 @@ from ansible_collections.nodetide.autoscale.plugins.module_utils._core.times imp
 from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.model.group import Ec2Instance
 from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.savings.booking import Rates, book
 from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.savings.encoding import bounded, decode, encode
-from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.savings.ledger import DAY, Ledger, ListPrice
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.savings.ledger import (
+    DAY,
+    Credit,
+    Ledger,
+    ListPrice,
+)
 from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.savings.period import Period
 from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.savings.report import report
 
@@ -41,8 +46,8 @@ def listed(machines, now):
     ]
 
 
-def ledger_after(runs, machines, prices):
-    ledger = Ledger(START + runs[0], START + runs[0])
+def ledger_after(runs, machines, prices, credits=()):
+    ledger = Ledger(START + runs[0], START + runs[0], credits=dict(credits))
     for time in runs:
         ledger = book(ledger, listed(machines, START + time), prices, START + time)
     return decode(encode(bounded(ledger)))
@@ -75,7 +80,8 @@ def month(names=("web", "batch", "gpu-inference", "system")):
             machines += [machine(name, "on-demand" if away else "spot", day * DAY, (day + 1) * DAY, kind)] * count
     runs = [time for time in range(0, 30 * DAY, HOUR) if not 12.4 * DAY < time < 14.1 * DAY]
     prices = Rates(history, {kind: ListPrice(price, START) for kind, price in kinds.items()})
-    return result_of(ledger_after(runs, machines, prices))
+    credits = dict.fromkeys(names, Credit.SWITCH) | {"batch": Credit.OWNER}
+    return result_of(ledger_after(runs, machines, prices, credits))
 
 
 def backtest():

@@ -43,7 +43,8 @@ def test_names_stay_text_on_a_page_that_loads_nothing():
 def test_a_gap_is_drawn_in_each_plot_and_listed():
     page = Page(month())
     assert page.attributes.count(("class", "gap")) == 3 * 2  # a band and its key
-    assert {"2026-11-13 09:00", "2026-11-14, has gaps\nSpent: unknown\nSaved: unknown"} <= set(page.texts)
+    unknown = "2026-11-14, has gaps\nSpent: unknown\nSaved by the switch: unknown\nAlready on spot: unknown"
+    assert {"2026-11-13 09:00", unknown} <= set(page.texts)
 
 
 @pytest.mark.parametrize("result", [UNPRICED, NO_LEDGER])

@@ -9,8 +9,16 @@ def group(name, status):
 
 def test_only_groups_that_need_attention_get_a_note():
     lines = spot_table([group("a", "skipped"), group("b", "settled"), group("c", "blocked")])
-    assert lines[4:] == ["", "c: It is blocked."]
+    assert lines[5:] == ["", "c: It is blocked."]
 
 
 def test_a_run_that_skipped_every_group_says_why():
-    assert spot_table([group("a", "skipped"), group("b", "skipped")])[3:] == ["", "a: It is skipped."]
+    assert spot_table([group("a", "skipped"), group("b", "skipped")])[4:] == ["", "a: It is skipped."]
+
+
+def test_the_table_ends_in_a_total_that_owns_up_to_an_unknown_price():
+    web = group("web", "settled") | {"instances": {"spot": 2, "on_demand": 1}, "saving_per_hour": 0.134}
+    api = web | {"name": "api", "saving_per_hour": 0.2}
+    assert " ".join(spot_table([web, api])[-1].split()) == "Total 4 spot + 2 on-demand 0.334/h"
+    assert spot_table([web, api | {"saving_per_hour": None}])[-1].endswith("0.134/h + unknown")
+    assert spot_table([])[-1].split() == ["Total", "none", "-"]

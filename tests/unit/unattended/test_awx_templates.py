@@ -54,6 +54,19 @@ def test_a_whole_rule_stays_and_false_turns_a_schedule_off():
     assert (found["savings"]["rrule"], found["doctor"]["enabled"]) == (whole, False)
 
 
+@pytest.mark.parametrize(("given", "default"), [(["failed", "blocked"], "failed, blocked"), ([], "none"), (None, "")])
+def test_the_survey_repeats_fail_on_as_a_text(given, default):
+    found = templates(variables={"fail_on": given})
+    assert [answers(found[job])["fail_on"] for job in ("switch", "watch")] == [default] * 2
+
+
+def test_notifications_take_the_words_of_awxs_interface_and_of_its_api():
+    given = {"Failure": " On call,Chat\r\n", "error": ["Mail, at night"], "success": None}
+    attached = {"error": ["On call", "Chat", "Mail, at night"], "success": []}
+    assert templates(notifications=given)["doctor"]["notifications"] == attached
+    assert templates()["doctor"]["notifications"] == {}
+
+
 def test_the_doctor_alone_needs_no_region():
     assert templates(region="", jobs=["doctor"], variables={"cloud": "devstack"})["doctor"]["extra_vars"]["cloud"]
 
@@ -69,6 +82,9 @@ def test_the_doctor_alone_needs_no_region():
         ({"schedules": {"switch": "FREQ=SECONDLY"}}, "iCalendar"),
         ({"variables": {"timeout": "soon"}}, "timeout is 'soon'"),
         ({"variables": {"kubernetes": {"api_key": "x"}}}, "cannot set kubernetes"),
+        ({"variables": {"fail_on": "stuck"}}, "fail_on is 'stuck'"),
+        ({"notifications": {"blocked": ["Chat"]}}, "Use one of: failure"),
+        ({"notifications": {"failure": {"name": "Chat"}}}, "Give a list"),
         ({"cluster": "{{ 6 * 7 }}"}, "as a template"),
     ],
 )

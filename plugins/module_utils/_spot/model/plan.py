@@ -44,6 +44,7 @@ class Plan:
     retry_at: float | None = None
     needs_kubernetes: bool = False  # a look at nodes and pods may find work that AWS does not show
     keeps_exposed: bool = False  # only our protection keeps AWS from replacing some of its nodes
+    pods_wait: bool = False  # for a node that the group has to give
     staying: tuple[Staying, ...] = ()
     evictions: Mapping[str, tuple[Eviction, ...]] = field(default_factory=dict)
     uncounted_waits: Mapping[str, str] = field(default_factory=dict)

@@ -39,7 +39,8 @@ def plan(situation: Situation) -> Plan:
         result = plan_fallback_only(situation, situation.fallback_only, capacity, wanted, demand, decided, result)
     # Nodes may carry our marks between batches, or after the state tag was deleted.
     may_have_marks = reconciled.pacing.since is not None or (group.has_our_protection and not group.state)
-    return replace(result, needs_kubernetes=pods_may_wait or may_have_marks)
+    pods_wait = bool(demand.pods or demand.obstacle)
+    return replace(result, needs_kubernetes=pods_may_wait or may_have_marks, pods_wait=pods_wait)
 
 
 def _decide(situation: Situation, reconciled: State) -> tuple[Decision, State]:

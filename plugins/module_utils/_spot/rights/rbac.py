@@ -17,7 +17,8 @@ def runner_rbac(cluster: str, region: str, state_namespace: str, account_namespa
         _rule("", "pods/eviction", ["create"]),
         _rule("policy", "poddisruptionbudgets", ["list"]),
         _rule("apps", "deployments", ["list"]),  # to find minion-manager and the autoscaler, and count replicas
-        # The rest is optional, and serves to judge where pods fit.
+        _rule("", "events", ["create", "get", "patch"]),  # optional
+        # The rest is optional too, and serves to judge where pods fit.
         _rule("", "namespaces", ["list"]),
         _rule("", "persistentvolumeclaims", ["list"]),
         _rule("", "persistentvolumes", ["list"]),

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from ..._core.errors import NodetideError
 from ..model.reasons import Code
 from ..observe.identity import WrongClusterError
+from ..savings.credit import credit_for
 from ..savings.recording import record
 from .engine import Engine
 
@@ -21,6 +22,10 @@ def keep_ledger(engine: Engine, warn: Callable[[str], None]) -> None:
         return
     listing = engine.observer.listing
     prices = {**engine.observer.prices.on_demand, **settings.given_prices}
+    credits = {
+        each.group.name: credit_for(each.first, each.group, switched=not each.observation.skip_reason)
+        for each in groups
+    }
     try:
         if not engine.is_our_cluster():
             return
@@ -32,6 +37,7 @@ def keep_ledger(engine: Engine, warn: Callable[[str], None]) -> None:
             listing.machines,
             prices,
             listing.time,
+            credits,
         )
     except WrongClusterError:
         pass  # the engine's refusal fails the run

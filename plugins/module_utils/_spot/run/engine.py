@@ -21,8 +21,9 @@ from ..observe.notices import Notice
 from ..observe.observer import Observation, Observer
 from ..pools.tagged import TaggedTypes
 from ..settings import Settings
-from . import disruptions, handover, situations
+from . import disruptions, handover, situations, story
 from .apply import Applier, record_notices
+from .event_writer import EventWriter
 from .group_run import GroupRun
 from .pair_apply import PairApplier, PairStore
 
@@ -47,6 +48,7 @@ class Engine:
         self._types = TaggedTypes(aws, settings.given_prices, clock, self._warn)
         self.warnings: dict[str, None] = {}
         self.refusal = ""  # the Kubernetes cluster that was reached is another one
+        self.events = EventWriter(clock, self._warn)
         self.groups: dict[str, GroupRun] = {}
         self.aws, self.settings, self.clock, self._say = aws, settings, clock, say
         self._run = Run(started=clock.time(), is_watch=is_watch)
@@ -171,8 +173,12 @@ class Engine:
 
         runs, cluster = list(self.groups.values()), None if restriction else self.cluster
         appliers = [self._applier(cluster, each.observation) for each in runs]
-        with ThreadPoolExecutor(_WORKERS) as pool:
-            changes = list(pool.map(GroupRun.apply, runs, appliers))
+        done_before = [len(each.done) for each in runs]
+        try:
+            with ThreadPoolExecutor(_WORKERS) as pool:
+                changes = list(pool.map(GroupRun.apply, runs, appliers))
+        finally:
+            self._tell_story(runs, done_before, cluster)
         evicted = {uid for applier in appliers for uid in applier.evicted}
         plans = (each.plan for each in runs)
         self._evictions = disruptions.remembered(self._evictions, plans, evicted, self.clock.time())
@@ -183,6 +189,15 @@ class Engine:
         if observation.group.sides:
             return PairApplier(self.aws, cluster, observation, self.clock, self._pairs)
         return Applier(self.aws, cluster, observation, self.clock)
+
+    def _tell_story(self, runs: Sequence[GroupRun], done_before: Sequence[int], cluster: Cluster | None) -> None:
+        """Without the cluster a fallback's Event waits, and what seems to block a group is only that lack."""
+        for run, count in zip(runs, done_before, strict=True):
+            done = run.done[count:]
+            troubles = story.troubles(run.group, run.plan, done, run.error) if cluster else ()
+            self.events.add(story.changes(run.group, run.plan, done), troubles)
+        if cluster and cluster.is_ours and cluster.lease.subject:
+            self.events.send(cluster.kube, cluster.lease.subject)
 
     def _look(self) -> list[Observation]:
         self._asked_at = self.clock.monotonic()

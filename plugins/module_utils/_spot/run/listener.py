@@ -12,6 +12,7 @@ from ..observe import notices
 from ..observe.notices import FailedLaunch, Notice
 from .engine import Engine
 from .failed_launches import FailedLaunches
+from .health import Health
 from .inbox import Inbox
 
 _AFTER_A_FAULT = 2
@@ -20,11 +21,19 @@ _OVERTIME = 5
 
 class Listener:
     def __init__(
-        self, engine: Engine, inbox: Inbox, deadline: float, warn: Callable[[str], None], *, rebalance: bool
+        self,
+        engine: Engine,
+        inbox: Inbox,
+        health: Health,
+        deadline: float,
+        warn: Callable[[str], None],
+        *,
+        rebalance: bool,
     ) -> None:
         self._engine, self._inbox, self._deadline, self._warn = engine, inbox, deadline, warn
         self._clock, self._rebalance = engine.clock, rebalance
         self._served = notices.ServedGroups(engine.aws, engine.settings.cluster, engine.clock)
+        self.health = health
         self.news = threading.Event()
         self.heard: list[Notice] = []
         self.failed_launches = FailedLaunches(engine.clock)
@@ -38,6 +47,7 @@ class Listener:
         except Exception as error:  # whatever ends this thread must end the watch, which would otherwise be deaf
             cause = str(error) if isinstance(error, NodetideError) else f"It met {type(error).__name__}: {error}"
             self.failure, self.failed_at = f"The watch cannot read its queue. {cause}", self._clock.monotonic()
+            self.health.note_end()
             self.news.set()
 
     def _listen(self) -> None:
@@ -45,7 +55,9 @@ class Listener:
         while True:
             left = self._deadline - self._clock.monotonic()
             try:
-                if self._inbox.read(min(LONGEST_POLL, max(0, math.ceil(left))), self._handle) and left > -_OVERTIME:
+                more = self._inbox.read(min(LONGEST_POLL, max(0, math.ceil(left))), self._handle)
+                self.health.note_read()
+                if more and left > -_OVERTIME:
                     continue
             except ServiceError as error:
                 if not error.transient:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,27 +18,34 @@ from .engine import Engine
 from .group_run import GroupRun
 
 _MOST_NAMED = 10
+_STANDING = {"failed": "has failed", "blocked": "is blocked", "in_progress": "is in progress", "skipped": "is skipped"}
 
 
-def outcome(engine: Engine, warn: Callable[[str], None], *, planned: bool, failure: str) -> Outcome:
+def outcome(
+    engine: Engine, warn: Callable[[str], None], fail_on: Collection[str], *, planned: bool, failure: str
+) -> Outcome:
     """`planned`: nothing was applied, so the result tells what would be."""
     groups, before, after, failures = [], {}, {}, [each for each in (failure, engine.refusal) if each]
-    for warning in engine.warnings:
+    for warning in list(engine.warnings):  # the Events' thread may still add one
         warn(warning)
-    changed = False
+    changed, alarms = False, []
     for run in engine.groups.values():
-        entry = _entry(run, engine.observer.prices, planned=planned)
+        entry = entry_of(run, engine.observer.prices, planned=planned)
         groups.append(entry)
         for warning in run.warnings:
             warn(f"{entry['name']}: {warning}")
-        if entry["status"] == "failed":
-            failures.append(f"{entry['name']}: {entry['message']}")
-        elif entry["status"] == "blocked":
-            warn(f"{entry['name']} is blocked: {entry['message']}")
+        name, status, message = entry["name"], entry["status"], entry["message"]
+        if status == "failed" and status in fail_on:
+            failures.append(f"{name}: {message}")
+        elif status in fail_on:
+            alarms.append(f"{name} {_STANDING[status]}: {message}")
+        elif status in ("blocked", "failed"):
+            warn(f"{name} {_STANDING[status]}: {message}")
         if run.plan.steps if planned else run.done:
             changed = True
             before[entry["name"]] = _shape(run.first)
             after[entry["name"]] = _foreseen(run) if planned else _shape(run.group)
+    failures += alarms
     more = f" And {len(failures) - 3} more: see groups." if len(failures) > 3 else ""
     return Outcome({"groups": groups}, changed, before, after, " ".join(failures[:3]) + more)
 
@@ -51,7 +58,7 @@ def with_notices(result: Outcome, notices: Sequence[Notice]) -> Outcome:
     return replace(result, values={**result.values, "notices": listed}, changed=result.changed or bool(listed))
 
 
-def _entry(run: GroupRun, prices: Prices, *, planned: bool) -> dict[str, Any]:
+def entry_of(run: GroupRun, prices: Prices, *, planned: bool) -> dict[str, Any]:
     plan, group, quote = run.plan, run.group, run.observation.quote
     reason = run.error or plan.progress.obstacle or plan.reason
     steps = plan.steps if planned else run.done

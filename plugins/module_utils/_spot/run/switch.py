@@ -11,7 +11,7 @@ from ..._core import values
 from ..._core.errors import InputError, NodetideError
 from ..._core.runner import Outcome, Request
 from ..observe.notices import Event, ServedGroups, notices_in, read_event
-from ..settings import read_settings, switch_options, with_defaults
+from ..settings import read_fail_on, read_settings, switch_options, with_defaults
 from . import minion_events, report
 from .bookkeeping import keep_ledger
 from .engine import Engine
@@ -21,7 +21,7 @@ from .progress import progress_to
 
 def switch(request: Request) -> Outcome:
     params = with_defaults(request.params, switch_options())
-    settings = read_settings(params)
+    settings, fail_on = read_settings(params), read_fail_on(params["fail_on"])
     deadline = time.monotonic() + values.seconds(params["timeout"], "timeout", least=1)
     recommend_only = values.boolean(params["recommend_only"], "recommend_only")
     write_events = values.boolean(params["write_events"], "write_events")
@@ -48,7 +48,9 @@ def switch(request: Request) -> Outcome:
             failure = str(error) if planned else f"{error} The next run goes on from here."
     if not planned and not failure:
         keep_ledger(engine, request.warn)
-    outcome = report.with_notices(report.outcome(engine, request.warn, planned=planned, failure=failure), notices)
+    engine.events.close()
+    outcome = report.outcome(engine, request.warn, fail_on, planned=planned, failure=failure)
+    outcome = report.with_notices(outcome, notices)
     return replace(outcome, changed=False, before=None, after=None) if recommend_only else outcome
 
 

@@ -11,15 +11,18 @@ from ..._aws.client import Aws
 from ..._core import values
 from ..._core.errors import NodetideError, ServiceError
 from ..._core.runner import Outcome, Request
+from ..._prometheus import server
 from ..model.names import queue_name
 from ..model.reasons import Code
 from ..rights.optional import OptionalRights
-from ..settings import read_settings, watch_options, with_defaults
+from ..settings import read_fail_on, read_metrics_endpoint, read_settings, watch_options, with_defaults
 from . import report
 from .bookkeeping import keep_ledger
 from .engine import PATIENCE, Engine
+from .health import Health
 from .inbox import Inbox
 from .listener import Listener
+from .metrics import Metrics
 from .progress import progress_to
 
 PASS_EVERY = 60
@@ -31,14 +34,20 @@ _SOON_OVER = (Code.LEASE_HELD, Code.KUBERNETES_UNREACHABLE)
 
 def watch(request: Request) -> Outcome:
     params = with_defaults(request.params, watch_options())
-    settings = read_settings(params)
+    settings, fail_on = read_settings(params), read_fail_on(params["fail_on"])
     deadline = time.monotonic() + values.seconds(params["duration"], "duration", least=1)
     rebalance = values.boolean(params["rebalance"], "rebalance")
+    if endpoint := read_metrics_endpoint(params):
+        server.library()  # check mode, too, finds out that it is missing
     aws = Aws(params)
     queue = values.text(params["queue"] or queue_name(settings.cluster))
 
-    with progress_to(params) as say:
+    with progress_to(params) as say, contextlib.ExitStack() as stack:
         engine = Engine(aws, settings, time, say, is_watch=True)
+        health = Health(time, params["heartbeat_file"])
+        metrics = Metrics(engine, health) if endpoint else None
+        if endpoint and metrics and not request.check_mode:
+            stack.enter_context(server.serving(*endpoint, metrics.collect, health.fault))
 
         @cache
         def warn_once(message: str) -> None:
@@ -46,18 +55,21 @@ def watch(request: Request) -> Outcome:
             request.warn(message)
 
         inbox = Inbox(aws, queue, settings.cluster, time, OptionalRights(warn_once))
-        listener = Listener(engine, inbox, deadline, warn_once, rebalance=rebalance)
+        listener = Listener(engine, inbox, health, deadline, warn_once, rebalance=rebalance)
         has_work, failure = engine.survey(), ""
         if not request.check_mode:
+            health.start()
             listener.thread.start()
             try:
-                _keep_watch(engine, listener, deadline, warn_once, has_work=has_work)
+                _keep_watch(engine, listener, metrics, deadline, warn_once, has_work=has_work)
             except NodetideError as error:
                 failure = str(error)
         elif has_work:
             engine.preview()  # receiving would hide messages from a real watch
 
-    outcome = report.outcome(engine, request.warn, planned=request.check_mode, failure=failure or listener.failure)
+    engine.events.close()
+    failure = failure or listener.failure
+    outcome = report.outcome(engine, request.warn, fail_on, planned=request.check_mode, failure=failure)
     return report.with_notices(outcome, listener.heard)
 
 
@@ -81,13 +93,18 @@ class _Chores:
 class _Sleeper:
     """Waits between the engine's passes, and cuts that short on news."""
 
-    def __init__(self, engine: Engine, listener: Listener, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, engine: Engine, listener: Listener, metrics: Metrics | None, warn: Callable[[str], None]
+    ) -> None:
         self._engine, self._listener, self._chores = engine, listener, _Chores(engine, warn)
-        self._notices = 0
+        self._metrics, self._notices = metrics, 0
 
     def wait(self, seconds: float, *, working: bool = False) -> bool:
         """Whether there is news that calls for a full pass."""
         listener, launches = self._listener, self._listener.failed_launches
+        listener.health.note_loop()
+        if self._metrics:
+            self._metrics.refresh(len(listener.heard))
         if not listener.news.is_set():
             self._chores.catch_up()
         until = time.monotonic() + seconds
@@ -125,9 +142,15 @@ class _Sleeper:
 
 
 def _keep_watch(
-    engine: Engine, listener: Listener, deadline: float, warn: Callable[[str], None], *, has_work: bool
+    engine: Engine,
+    listener: Listener,
+    metrics: Metrics | None,
+    deadline: float,
+    warn: Callable[[str], None],
+    *,
+    has_work: bool,
 ) -> None:
-    sleeper = _Sleeper(engine, listener, warn)
+    sleeper = _Sleeper(engine, listener, metrics, warn)
     while not listener.failure:
         pause = PASS_EVERY
         try:

@@ -10,7 +10,21 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 
 from ..model.group import SPOT, Ec2Instance, Market, Pool
-from .ledger import DAY, PRICE_UNITS, Cause, Day, Gap, Ledger, ListPrice, Usage, joined, midnight, total
+from .ledger import (
+    DAY,
+    PRICE_UNITS,
+    Cause,
+    Day,
+    Gap,
+    Ledger,
+    ListPrice,
+    Split,
+    Usage,
+    combined,
+    joined,
+    midnight,
+    total,
+)
 
 # How long EC2 lists an instance that has ended.
 LISTED_FOR = 3600
@@ -65,19 +79,22 @@ def ran_between(machine: Ec2Instance, start: int, end: int) -> range:
 def book(ledger: Ledger, machines: Sequence[Ec2Instance], rates: Rates, now: int) -> Ledger:
     use = cache(rates.use)  # most instances share a pool, and ran throughout
     gaps = {*ledger.gaps, *_blind_spots(ledger, machines, now)}
-    days = list(ledger.days)
+    days, splits = list(ledger.days), dict(ledger.splits)
     for day in range(midnight(ledger.through), now, DAY):
         start, end = max(day, ledger.through), min(day + DAY, now)
         entry = days.pop() if days and midnight(days[-1].start) == day else Day(start, {})
         used = defaultdict(list, {group: [usage] for group, usage in entry.groups.items()})
+        parts = defaultdict(list, {group: [split] for group, split in splits.get(entry.start, {}).items()})
         for machine in machines:
             if ran := ran_between(machine, start, end):
                 usage, unpriced = use((machine.type, machine.zone), machine.market, ran.start, ran.stop)
                 used[machine.group].append(usage)
+                parts[machine.group].append(Split.of(usage, ledger.credits.get(machine.group)))
                 gaps.update(unpriced)
         days.append(Day(entry.start, {group: total(usages) for group, usages in used.items()}))
+        splits[entry.start] = {group: combined(each) for group, each in parts.items()}
     running = Counter(machine.group for machine in machines if machine.running and machine.launched <= now)
-    return Ledger(ledger.since, now, tuple(days), joined(gaps), running, rates.on_demand)
+    return Ledger(ledger.since, now, tuple(days), joined(gaps), running, rates.on_demand, ledger.credits, splits)
 
 
 def _blind_spots(ledger: Ledger, machines: Sequence[Ec2Instance], now: int) -> Iterator[Gap]:

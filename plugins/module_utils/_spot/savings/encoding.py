@@ -5,17 +5,19 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from ..._core.times import moment, stamp
-from .ledger import DAY, Cause, Day, Gap, Ledger, ListPrice, Usage, joined, midnight, total
+from .ledger import DAY, Cause, Credit, Day, Gap, Ledger, ListPrice, Split, Usage, combined, joined, midnight, total
 
 VERSION = 1
 KEPT_DAYS = 400
 MOST_GAPS = 200
 GROUP_BYTES = 448 * 1024
+_CREDITS = {"-": None, "s": Credit.SWITCH, "o": Credit.OWNER}
+_LETTERS = {credit: letter for letter, credit in _CREDITS.items()}
 
 
 class NewerLedgerError(ValueError):
@@ -25,14 +27,19 @@ class NewerLedgerError(ValueError):
 def bounded(ledger: Ledger) -> Ledger:
     """Drops what is too old. Past the bounds, old days lose their split by group, and old gaps grow together."""
     since = max(ledger.since, midnight(ledger.through) - (KEPT_DAYS - 1) * DAY)
-    named: set[str | None] = set(ledger.running)
+    named: set[str | None] = {*ledger.running, *ledger.credits}
     room = GROUP_BYTES - _name_bytes(named)
-    days = []
+    days, splits = [], {}
     for day in reversed([day for day in ledger.days if day.start >= since]):
         if room >= 0:
             room -= _name_bytes(day.groups.keys() - named) + len(_text([[9999, *row] for row in day.groups.values()]))
+            room -= len(_text(_day_splits(ledger, day)))
             named.update(day.groups)
-        days.append(day if room >= 0 or not day.groups else Day(day.start, {None: total(day.groups.values())}))
+        parts = {name: ledger.split(day, name) for name in day.groups}
+        if room < 0 and day.groups:
+            day, parts = Day(day.start, {None: total(day.groups.values())}), {None: combined(parts.values())}
+        days.append(day)
+        splits[day.start] = parts
 
     gaps = [gap for gap in ledger.gaps if gap.end > since]
     if len(gaps) > MOST_GAPS:
@@ -40,11 +47,13 @@ def bounded(ledger: Ledger) -> Ledger:
         for cause in {gap.cause for gap in old}:
             alike = [gap for gap in old if gap.cause == cause]
             gaps.append(Gap(alike[0].start, max(gap.end for gap in alike), cause))
-    return replace(ledger, since=since, days=tuple(reversed(days)), gaps=joined(gaps))
+    return replace(ledger, since=since, days=tuple(reversed(days)), gaps=joined(gaps), splits=_nonzero(splits))
 
 
 def encode(ledger: Ledger) -> str:
-    names = sorted({name for day in ledger.days for name in day.groups if name is not None}.union(ledger.running))
+    names = sorted(
+        {name for day in ledger.days for name in day.groups if name is not None}.union(ledger.running, ledger.credits)
+    )
     index: dict[str | None, int] = {name: number for number, name in enumerate(names)}
     return _text(
         {
@@ -58,6 +67,9 @@ def encode(ledger: Ledger) -> str:
             ],
             "gaps": [[stamp(gap.start), stamp(gap.end), gap.cause, gap.subject] for gap in ledger.gaps],
             "prices": {kind: [listed.price, stamp(listed.checked)] for kind, listed in ledger.prices.items()},
+            # An older release reads past these two, so they need no new version.
+            "credits": "".join(_LETTERS[ledger.credits.get(name)] for name in names),
+            "splits": [_day_splits(ledger, day) for day in ledger.days],
         }
     )
 
@@ -72,13 +84,16 @@ def decode(text: str) -> Ledger:
             raise ValueError(f"there is no version {stored['version']}")
         running = {_typed(name, str): _whole(count) for name, count in stored["groups"]}
         names: dict[int | None, str | None] = {None: None, **dict(enumerate(running))}
+        days = tuple(
+            Day(_time(start), {names[group]: Usage._make(map(_whole, usage)) for group, *usage in rows})
+            for start, rows in stored["days"]
+        )
+        letters = zip(running, stored["credits"], strict=True) if "credits" in stored else ()
+        marked = zip(days, stored["splits"], strict=True) if "splits" in stored else ()
         return Ledger(
             since=_time(stored["since"]),
             through=_time(stored["through"]),
-            days=tuple(
-                Day(_time(start), {names[group]: Usage._make(map(_whole, usage)) for group, *usage in rows})
-                for start, rows in stored["days"]
-            ),
+            days=days,
             gaps=tuple(
                 Gap(_time(start), _time(end), Cause(cause), _typed(subject, str))
                 for start, end, cause, subject in stored["gaps"]
@@ -87,9 +102,36 @@ def decode(text: str) -> Ledger:
             prices={
                 kind: ListPrice(_price(price), _time(checked)) for kind, (price, checked) in stored["prices"].items()
             },
+            credits={name: credit for name, letter in letters if (credit := _CREDITS[letter])},
+            splits=_nonzero({day.start: _read_splits(day, *marks) for day, marks in marked}),
         )
     except (AttributeError, KeyError, TypeError) as error:
         raise ValueError(f"a part is missing or malformed: {error}") from error
+
+
+def _day_splits(ledger: Ledger, day: Day) -> list[str | Split]:
+    """A letter for each row, since nearly all have one credit all day. For each `x`, its two amounts follow."""
+    letters, mixed = "", []
+    for name, usage in day.groups.items():
+        split = ledger.split(day, name)
+        letters += next((letter for letter, credit in _CREDITS.items() if Split.of(usage, credit) == split), "x")
+        mixed += [split] * letters.endswith("x")
+    return [letters, *mixed]
+
+
+def _read_splits(day: Day, letters: str, *mixed: list[Any]) -> dict[str | None, Split]:
+    if letters.count("x") != len(mixed):
+        raise ValueError("the splits do not fit their days")
+    amounts = [Split._make(_typed(amount, int) for amount in pair) for pair in mixed]
+    return {
+        name: amounts.pop(0) if letter == "x" else Split.of(usage, _CREDITS[letter])
+        for (name, usage), letter in zip(day.groups.items(), letters, strict=True)
+    }
+
+
+def _nonzero(splits: Mapping[int, Mapping[str | None, Split]]) -> dict[int, dict[str | None, Split]]:
+    kept = {start: {name: split for name, split in day.items() if any(split)} for start, day in splits.items()}
+    return {start: day for start, day in kept.items() if day}
 
 
 def _text(value: object) -> str:

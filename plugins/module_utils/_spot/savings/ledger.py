@@ -31,6 +31,29 @@ def total(usages: Iterable[Usage]) -> Usage:
     return Usage(*map(sum, zip(*usages, strict=True)))
 
 
+class Credit(StrEnum):
+    """To whom a group's spot is owed."""
+
+    SWITCH = "switch"
+    OWNER = "owner"
+
+
+class Split(NamedTuple):
+    """Of the money that was saved. What is in neither part was booked by a release that did not tell them apart."""
+
+    switch: int = 0
+    owner: int = 0
+
+    @classmethod
+    def of(cls, usage: Usage, credit: Credit | None) -> Split:
+        saved = usage.equivalent - usage.spent
+        return cls(saved * (credit == Credit.SWITCH), saved * (credit == Credit.OWNER))
+
+
+def combined(splits: Iterable[Split]) -> Split:
+    return Split(*map(sum, zip(*splits, strict=True)))
+
+
 class Cause(StrEnum):
     NOT_RECORDED = "not_recorded"
     UNOBSERVED = "unobserved"
@@ -65,6 +88,11 @@ class Ledger:
     gaps: tuple[Gap, ...] = ()
     running: Mapping[str, int] = field(default_factory=dict)  # instances by group, at `through`
     prices: Mapping[str, ListPrice] = field(default_factory=dict)
+    credits: Mapping[str, Credit] = field(default_factory=dict)  # by group, for the time from `through` on
+    splits: Mapping[int, Mapping[str | None, Split]] = field(default_factory=dict)  # by a day's start, then by group
+
+    def split(self, day: Day, group: str | None) -> Split:
+        return self.splits.get(day.start, {}).get(group, Split())
 
 
 def midnight(moment: int) -> int:

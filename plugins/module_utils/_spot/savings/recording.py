@@ -6,6 +6,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from ..._aws import prices as price_api
 from ..._aws.client import Aws
@@ -15,7 +16,8 @@ from ..._kube.client import Kube
 from ..market.pricing import only_price
 from ..model.group import Ec2Instance
 from .booking import LISTED_FOR, Rates, book, ran_between
-from .ledger import Ledger, ListPrice
+from .credit import remembered
+from .ledger import Credit, Ledger, ListPrice
 from .store import Store
 
 # Each list price costs a call, and they seldom change. So the ledger remembers them, and an entry renews a few.
@@ -31,6 +33,7 @@ def record(
     machines: Iterable[Ec2Instance],
     on_demand_prices: Mapping[str, float],
     now: float,
+    credits: Mapping[str, Credit | None] | None = None,
 ) -> None:
     """`machines` are all that EC2 listed for the cluster's groups, ended ones too, and `now` is when it did."""
     store, moment = Store(kube, namespace, cluster, aws.region), int(now)
@@ -42,6 +45,8 @@ def record(
         )
     if ledger is None or ledger.through < moment:
         start = ledger or Ledger(since=moment, through=moment)
+        if credits is not None:
+            start = replace(start, credits=remembered(start.credits, credits))
         store.write(caught_up(aws, start, list(machines), on_demand_prices, moment, renew=True))
 
 

@@ -8,10 +8,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from math import floor
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..._core.times import stamp
-from .ledger import DAY, MONEY_UNITS, Cause, Gap, Ledger, Usage, midnight, total
+from .ledger import DAY, MONEY_UNITS, Cause, Gap, Ledger, Split, Usage, combined, midnight, total
 from .period import Period
 
 _MESSAGES = {
@@ -23,6 +23,11 @@ _MESSAGES = {
 _ANY = {Cause.INSTANCES_LOST: "some groups", Cause.PRICE_UNKNOWN: "some instance types"}
 
 
+class _Booked(NamedTuple):
+    usage: Usage
+    split: Split
+
+
 def report(ledger: Ledger | None, period: Period, threshold_of: Callable[[str], float]) -> dict[str, Any]:
     start, end = period.start, period.end
     if ledger and not period.fixed_start and ledger.since <= end:
@@ -31,11 +36,7 @@ def report(ledger: Ledger | None, period: Period, threshold_of: Callable[[str], 
     days = range(midnight(start), max(end, start + 1), DAY)
     gaps_on = {day: [gap for gap in gaps if gap.start < day + DAY and gap.end > day] for day in days}
 
-    used: dict[str | None, dict[int, Usage]] = defaultdict(dict)
-    for entry in ledger.days if ledger else ():
-        if (day := midnight(entry.start)) in days:
-            for name, usage in entry.groups.items():
-                used[name][day] = total([usage, used[name].get(day, Usage())])
+    used = _by_group_and_day(ledger, days) if ledger else {}
 
     def group_row(name: str | None) -> dict[str, Any]:
         whole = not _hides(gaps, name) and (name is None or None not in used)
@@ -66,6 +67,21 @@ def report(ledger: Ledger | None, period: Period, threshold_of: Callable[[str], 
     }
 
 
+def _by_group_and_day(ledger: Ledger, days: range) -> dict[str | None, dict[int, _Booked]]:
+    used: dict[str | None, dict[int, _Booked]] = defaultdict(dict)
+    for entry in ledger.days:
+        if (day := midnight(entry.start)) in days:
+            for name, usage in entry.groups.items():
+                earlier = [used[name][day]] if day in used[name] else []
+                used[name][day] = _summed([_Booked(usage, ledger.split(entry, name)), *earlier])
+    return used
+
+
+def _summed(parts: Iterable[_Booked]) -> _Booked:
+    parts = list(parts)
+    return _Booked(total(each.usage for each in parts), combined(each.split for each in parts))
+
+
 def _gaps(ledger: Ledger | None, start: int, end: int) -> list[Gap]:
     gaps = [Gap(start, ledger.since if ledger else end, Cause.NOT_RECORDED), *(ledger.gaps if ledger else ())]
     inside = [gap._replace(start=max(gap.start, start), end=min(gap.end, end)) for gap in gaps]
@@ -87,18 +103,28 @@ def _gap_row(gap: Gap) -> dict[str, Any]:
     }
 
 
-def _figures(usages: Iterable[Usage], *, seen: bool) -> dict[str, Any]:
-    usage = total(usages)
+def _figures(parts: Iterable[_Booked], *, seen: bool) -> dict[str, Any]:
+    usage, split = _summed(parts)
     complete = seen and not usage.unpriced_seconds
     saved, quoted = usage.equivalent - usage.spent, usage.equivalent - usage.unquoted
-    money = {"spent": usage.spent, "saved": saved, "on_demand_equivalent": usage.equivalent}
+    unattributed = saved - sum(split)
+    told_apart = any(split) or not unattributed
+    money = {
+        "spent": usage.spent,
+        "saved": saved,
+        "saved_by_switch": split.switch if told_apart else None,
+        "saved_by_owner": split.owner if told_apart else None,
+        "saved_unattributed": unattributed,
+        "on_demand_equivalent": usage.equivalent,
+    }
+    priced = complete or usage.equivalent
     hours = {
         "spot_hours": usage.spot_seconds,
         "on_demand_hours": usage.on_demand_seconds,
         "unpriced_hours": usage.unpriced_seconds,
     }
     return {
-        **{key: _to_the_cent(amount) if complete or usage.equivalent else None for key, amount in money.items()},
+        **{key: _to_the_cent(amount) if priced and amount is not None else None for key, amount in money.items()},
         "saved_percent": round(100 * saved / usage.equivalent, 1) if usage.equivalent else None,
         "price_percent": round(100 * usage.all_spot / quoted, 1) if quoted else None,
         **{key: _hours(seconds) if seen or any(usage) else None for key, seconds in hours.items()},

@@ -12,12 +12,13 @@ from ..._kube import apply
 from ..._kube.client import Json
 from ..model import keys
 from ..rights.rbac import runner_rbac
-from . import workloads
+from ..settings import read_metrics_endpoint
+from . import probes, workloads
 from .variables import options_of, time_limit, understood
 from .workloads import Runner
 
 PLAYBOOKS = {"schedule": "switch", "watch": "watch"}
-_NOT_FOR_A_POD = {"cluster_name", "progress_file", "notices", "write_events", "event_namespace"}
+_NOT_FOR_A_POD = {"cluster_name", "progress_file", "notices", "write_events", "event_namespace", "heartbeat_file"}
 _LONGEST_CRON_JOB_NAME = 52
 
 
@@ -70,11 +71,13 @@ def _manifests(runner: Runner) -> list[Json]:
     for document in rights:
         document["metadata"]["labels"] = runner.owner
 
-    pod = workloads.pod_template(
-        runner, identity, playbook, {**variables, "cluster_name": runner.cluster, "region": region}
-    )
+    variables = {**variables, "cluster_name": runner.cluster, "region": region}
     if playbook == "watch":
+        endpoint = read_metrics_endpoint(settings)
+        checks = probes.by_http(*endpoint) if endpoint else probes.by_heartbeat()
+        pod = workloads.pod_template(runner, identity, playbook, {**variables, **checks.variables}, checks)
         return [account, *rights, workloads.deployment(runner, pod)]
+    pod = workloads.pod_template(runner, identity, playbook, variables, probes.Checks())
     return [account, *rights, workloads.cron_job(runner, pod, time_limit(playbook, settings))]
 
 
@@ -82,5 +85,9 @@ def _variables(playbook: str, given: Params) -> Params:
     known = options_of(playbook).keys() - _NOT_FOR_A_POD
     if unknown := sorted(given.keys() - known):
         raise InputError(f"variables has {', '.join(unknown)}. The {playbook}'s pod takes: {', '.join(sorted(known))}.")
+    if playbook != "watch":
+        return given
+    if values.text(given.get("metrics_port") or "") and not values.text(given.get("metrics_address") or ""):
+        given = {**given, "metrics_address": "0.0.0.0"}  # the kubelet and Prometheus come from outside the pod
     # The kubelet starts a watch again when it ends, which leaves a gap of some seconds.
-    return {"duration": "24h", **given} if playbook == "watch" else given
+    return {"duration": "24h", **given}

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from ..._core import values
 from ..._core.errors import InputError
 from ..._core.runner import ArgumentSpec, Params
-from ..settings import read_settings, switch_options, watch_options, with_defaults
+from ..settings import read_fail_on, read_metrics_endpoint, read_settings, switch_options, watch_options, with_defaults
 
 # Past its own time limit a run needs up to half a minute to reach a safe point. The rest is for pulling the image.
 _MARGIN = 300
@@ -25,6 +25,9 @@ def understood(playbook: str, cluster: str, variables: Params) -> Params:
     if not isinstance(params["on_demand_prices"] or {}, Mapping):
         raise InputError(f"on_demand_prices is {params['on_demand_prices']!r}. Give a dict of prices by instance type.")
     read_settings(params)
+    read_fail_on(params["fail_on"])
+    if playbook == "watch":
+        read_metrics_endpoint(params)
     time_limit(playbook, params)
     for name, option in options.items():
         if isinstance(option.get("default"), bool):

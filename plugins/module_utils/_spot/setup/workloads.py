@@ -11,6 +11,7 @@ from ..._autoscaler.provider import Contribution, Target
 from ..._core import values
 from ..._core.runner import Params
 from ..._kube.client import Json
+from .probes import Checks
 
 _RESOURCES = {"requests": {"cpu": "100m", "memory": "384Mi"}, "limits": {"memory": "1Gi"}}
 _ENVIRONMENT = {
@@ -64,7 +65,7 @@ def deployment(runner: Runner, pod: Json) -> Json:
     return runner.manifest("Deployment", spec=spec)
 
 
-def pod_template(runner: Runner, identity: Contribution, playbook: str, variables: Params) -> Json:
+def pod_template(runner: Runner, identity: Contribution, playbook: str, variables: Params, checks: Checks) -> Json:
     params = runner.request.params
     shared = pod_fields(params)
     spec = {
@@ -72,12 +73,12 @@ def pod_template(runner: Runner, identity: Contribution, playbook: str, variable
         **shared,
         "nodeSelector": {"kubernetes.io/os": "linux"} | shared["nodeSelector"],
         "shareProcessNamespace": True,  # as process 1, Ansible would not die of SIGTERM
-        "containers": [_container(params, identity, playbook, variables)],
+        "containers": [_container(params, identity, playbook, variables) | checks.container],
         "volumes": [{"name": "tmp", "emptyDir": {"sizeLimit": "256Mi"}}, *identity.volumes],
     }
     # Else its emptyDir would keep cluster-autoscaler from ever removing the node.
     annotations = {"cluster-autoscaler.kubernetes.io/safe-to-evict": "true", **identity.pod_annotations}
-    metadata = {"labels": runner.selector, "annotations": annotations}
+    metadata = {"labels": runner.selector, "annotations": annotations | checks.annotations}
     return {"metadata": metadata, "spec": filled(spec)}
 
 

@@ -1,0 +1,61 @@
+"""Which Kubernetes Events a tick gives. Pure. docs/alarms.md lists them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ..._kube.events import Event
+from ..model.group import ON_DEMAND, Group, market_at
+from ..model.plan import Plan, Staying
+from ..model.reasons import Code, Reason
+from ..model.steps import Cordon, GiveUp, SetOnDemandPercent, Step
+
+_SPOT_FAILED = (Code.SPOT_SHORTAGE, Code.SPOT_INTERRUPTED)
+
+
+class Entry(NamedTuple):
+    node: str  # empty for an Event about the group, which has no object of its own in Kubernetes
+    event: Event
+
+
+def changes(group: Group, plan: Plan, done: Sequence[Step]) -> Iterator[Entry]:
+    """`group` is as it was before the steps that were `done`."""
+    name, reason = group.name, plan.reason
+    for step in done:
+        if isinstance(step, SetOnDemandPercent) and (market := market_at(step.percent)) != market_at(group.percent):
+            topic, message = f"{name} {market} {reason.code}", f"{name} now launches {market}. {reason.message}"
+            if market == ON_DEMAND and reason.code in _SPOT_FAILED:
+                yield Entry("", Event("Warning", "FellBack", topic, message))
+            else:
+                yield Entry("", Event("Normal", "MarketChanged", topic, message))
+        elif isinstance(step, Cordon) and step.on:
+            message = f"Draining this node of {name}. {_why_drained(group, plan, step.node.name)}"
+            yield Entry(step.node.name, Event("Normal", "Draining", name, message))
+
+
+def troubles(group: Group, plan: Plan, done: Sequence[Step], error: Reason | None) -> Iterator[Entry]:
+    """What lasts, and so comes again with each tick."""
+    name, reason = group.name, error or plan.progress.obstacle
+    if reason and (error or plan.status == "failed"):
+        yield Entry("", Event("Warning", "GroupFailed", f"{name} {reason.code}", f"{name}: {reason.message}"))
+    elif reason and plan.status == "blocked":
+        yield Entry("", Event("Warning", "GroupBlocked", f"{name} {reason.code}", f"{name}: {reason.message}"))
+
+    given_up = {step.instance_id: step.reason for step in done if isinstance(step, GiveUp)}
+    abandoned = [Staying(each, given_up[each.id]) for each in group.instances if each.id in given_up]
+    for instance, why in (*abandoned, *plan.staying):
+        if instance.node:
+            message = f"This node of {name} cannot be replaced. {why.message}"
+            yield Entry(instance.node.name, Event("Warning", "NodeBlocked", why.code, message))
+
+
+def _why_drained(group: Group, plan: Plan, node: str) -> str:
+    instance = next((each for each in group.instances if each.node and each.node.name == node), None)
+    if instance and instance.noticed_at:
+        return "AWS is about to take it back."
+    if instance and instance.at_risk:
+        return "AWS expects to take it back soon."
+    if instance and instance.market != plan.market and instance.id in plan.to_replace:
+        return f"It makes way for {plan.market}. {plan.reason.message}"
+    return "The group has a node too many."
