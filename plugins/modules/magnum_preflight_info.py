@@ -121,7 +121,7 @@ dns_nameserver:
 marks:
   description:
     - The labels to give the C(template), the C(cluster) and the C(node_group), by which a teardown knows them.
-    - One that exists without its mark gets none.
+    - One that exists without its mark gets none, and none gets one unless Magnum answers.
   returned: success
   type: dict
 """

@@ -21,7 +21,7 @@ class Mark:
 
     @property
     def text(self) -> str:
-        """For a description, or a public key's comment."""
+        """For a description."""
         return f"nodetide.{self.project_id}.{self.cluster[:200]}"
 
     def label(self, kind: str) -> dict[str, str]:
@@ -30,6 +30,10 @@ class Mark:
     def new_flavor_id(self) -> str:
         """Before microversion 2.55, the ID is all that a new flavor can carry."""
         return f"{secrets.token_hex(4)}.{self.text}"
+
+    def key_comment(self, name: str) -> str:
+        """A public key can be imported again under another name."""
+        return f"{name} {self.text}"
 
     def image_properties(self, name: str) -> dict[str, str]:
         """A server's snapshot inherits its image's properties, but not the name."""
@@ -50,4 +54,5 @@ class Mark:
         if kind == "image":
             return str(record.get(_IMAGE_MARK, "")) if record.get(_IMAGE_NAME) == record["name"] else ""
         found = re.search(r"\bnodetide\.\S+$", record.get(_TEXT_FIELDS[kind]) or "")
-        return found[0] if found else ""
+        copied = found and kind == "key pair" and not found.string[: found.start()].endswith(f" {record['name']} ")
+        return found[0] if found and not copied else ""

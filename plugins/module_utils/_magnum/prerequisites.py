@@ -108,7 +108,7 @@ def _keypair(resources: Resources, wanted: Params, mark: Mark | None) -> Iterato
     if existing is None:
         if not re.match(r"(ssh|ecdsa|sk)-\S+\s+AAAA\S+", public_key):
             raise InputError("keypair.public_key is not an OpenSSH public key, such as ssh-ed25519 AAAA...")
-        commented = f"{public_key} {mark.text}" if mark else public_key
+        commented = f"{public_key} {mark.key_comment(name)}" if mark else public_key
         yield Addition("key pair", name, partial(resources.nova.create_keypair, name, commented), {})
     elif public_key and public_key.split()[:2] != existing["public_key"].split()[:2]:
         raise InputError(f"The key pair {name} holds another public key. Use another name, or give that key.")

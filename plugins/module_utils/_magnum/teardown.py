@@ -12,7 +12,7 @@ from .._core.errors import InputError
 from .._core.runner import Outcome, Request
 from .._core.writing import carry_out, read_file
 from .._openstack.cloud import Cloud
-from .._openstack.magnum import Magnum, why_unavailable
+from .._openstack.magnum import SERVICE_TYPE, Magnum, why_unavailable
 from .._openstack.resources import Resources
 from .._openstack.service import Json
 from .kubeconfig import is_only_for, parse
@@ -45,7 +45,9 @@ class _Teardown:
         self.named = {kind: {values.text(name) for name in names if name} for kind, names in given.items()}
 
     def run(self) -> Outcome:
-        if not why_unavailable(self.cloud):
+        if why := why_unavailable(self.cloud):
+            self._do_without_magnum(why)
+        else:
             self._remove_from_magnum(Magnum(self.cloud))
         resources, nova = self.resources, self.resources.nova
         images = resources.own_images() + [one for name in self.named["image"] for one in resources.images(name)]
@@ -58,6 +60,13 @@ class _Teardown:
     def outcome(self) -> Outcome:
         result = {"removed": self.removed, "kept": self.kept}
         return Outcome(result, bool(self.removed) or self.asked, {"removed": []}, {"removed": self.removed})
+
+    def _do_without_magnum(self, why: str) -> None:
+        """Only Magnum knows which image, flavors and key pair its clusters need for their next nodes."""
+        if self.cloud.catalog_entries(SERVICE_TYPE):
+            raise InputError(f"{why} Nothing was removed, since its clusters could not be seen.")
+        self.request.warn(f"No cluster or template was looked for. {why}")
+        self._remove_kubeconfig(None)
 
     def _remove_from_magnum(self, magnum: Magnum) -> None:
         cluster, gone = find_cluster(magnum, self.name), None
@@ -109,7 +118,7 @@ class _Teardown:
             self._keep("kubeconfig", str(path), "it does not lead to a cluster of ours alone")
 
     def _remove_template(self, magnum: Magnum, template: Json, clusters: list[Json]) -> bool:
-        named_by_us = re.match(rf"{re.escape(self.name)}-v\d", template["name"])
+        named_by_us = re.match(rf"{re.escape(self.name)}-v\d+\.\d+\.\d+", template["name"])
         if template["project_id"] != self.cloud.project_id or not named_by_us:
             return False
         for field, kind in KINDS.items():

@@ -16,7 +16,7 @@
     max_node_count: "{{ cloud_in_a_box_max_size }}"
     kubeconfig: "{{ __cloud_in_a_box_kubeconfig }}"
     management_kubeconfig: "{{ cloud_in_a_box_management_kubeconfig or omit }}"
-    platform: "{{ 'none' if cloud_in_a_box_platform == 'none' else __cloud_in_a_box_found.name | default('unknown') }}"
+    platform: "{{ __cloud_in_a_box_found.name | default('unknown' if __cloud_in_a_box_looked | length > 0 else 'none') }}"
     platform_path: "{{ __cloud_in_a_box_found.path | default(omit) }}"
     kolla_inventory: "{{ cloud_in_a_box_kolla_inventory or omit }}"
     install_magnum: "{{ cloud_in_a_box_install_magnum | bool and __cloud_in_a_box_deployed is not defined }}"

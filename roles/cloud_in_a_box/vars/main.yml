@@ -14,7 +14,8 @@ __cloud_in_a_box_platforms:
     command: >-
       kolla-ansible reconfigure --configdir {{ __cloud_in_a_box_kolla_path | quote }} --tags magnum
       {{- ' --inventory ' ~ cloud_in_a_box_kolla_inventory | expanduser | quote if cloud_in_a_box_kolla_inventory else '' }}
-__cloud_in_a_box_looked: "{{ __cloud_in_a_box_signs.results | selectattr('stat', 'defined') }}"
+# Empty with the platform none, and where the tag magnum_conf is skipped.
+__cloud_in_a_box_looked: "{{ __cloud_in_a_box_signs.results | default([]) | selectattr('stat', 'defined') }}"
 __cloud_in_a_box_found: "{{ __cloud_in_a_box_looked | selectattr('stat.exists') | map(attribute='item') | first | default({}) }}"
 # With the tag magnum_conf alone, there has been no preflight.
 __cloud_in_a_box_steps: "{{ cloud_in_a_box_preflight.magnum_steps | default([]) }}"

@@ -91,6 +91,25 @@ def test_o9_a_template_that_the_release_left_gets_dns_and_stays_unmarked(driver)
     assert (driver.account.clusters(), len(driver.account.templates())) == ([], 1)
 
 
+@pytest.mark.drivers
+@pytest.mark.parametrize("driver", ["cluster-api"], indirect=True)
+def test_a_cluster_that_the_release_made_is_neither_changed_nor_removed(openstack, driver, tmp_path):
+    account, flavor = driver.account, {"name": "m1.medium"}
+    key = {"name": "box", "public_key": (tmp_path / KEY_FILE).read_text()}
+    account.call("nova", "POST", "/os-keypairs", {"keypair": key})
+    template = driver.add_template(f"box-{VERSION}", keypair_id="box")
+    account.add_cluster_of(template, "box", labels={"auto_scaling_enabled": "true"}, merge_labels=True)
+    for name, maximum in (("default-worker", 1), ("pool", 3)):
+        task = {"cluster": "box", "name": name, "min_node_count": 1, "max_node_count": maximum}
+        assert run_module("magnum_nodegroup", cloud=driver.cloud, **task)["changed"]
+    assert run_module("magnum_kubeconfig", cloud=driver.cloud, cluster="box", path="~/.kube/box.yaml")["changed"]
+    variables = {"image": "kube-capi", "cloud_in_a_box_master_flavor": flavor, "cloud_in_a_box_worker_flavor": flavor}
+
+    openstack.clear_calls()
+    assert [changes(run_box(driver.cloud, state=state, **variables)) for state in ("present", "absent")] == [0, 0]
+    assert (openstack.writes(), (tmp_path / ".kube/box.yaml").exists()) == ([], True)
+
+
 @pytest.mark.parametrize("driver", ["cluster-api"], indirect=True)
 def test_o17_the_drivers_autoscaler_and_its_annotations(openstack, driver, management_kubeconfig):
     def errors():

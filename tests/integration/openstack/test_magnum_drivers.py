@@ -198,7 +198,9 @@ def test_o11_a_downgrade_or_another_drivers_template_is_refused(driver, refused)
 
 @pytest.mark.drivers
 def test_o11_a_failed_upgrade_fails_each_run_until_a_retry_works(driver, converge):
+    """The failure leaves a further group UPDATE_IN_PROGRESS, which must not hold up the retry."""
     written = driver.add_cluster()
+    assert not run_module(GROUP, cloud=driver.cloud, cluster="prod", name="pool", max_node_count=3)["failed"]
     driver.add_template("next", "v1.32.2")
     task = {"name": "prod", "cluster_template_id": "next", "timeout": 300}
     written.refuse_upgrades()

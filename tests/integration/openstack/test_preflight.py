@@ -132,19 +132,47 @@ def test_the_quotas_of_cinder_and_octavia(openstack, tenant, preflight, tmp_path
 
 
 def test_a_cluster_that_exists_is_stopped_only_by_what_the_run_adds(tenant, preflight):
-    tenant.add_cluster("box")
+    tenant.add_cluster_of(tenant.add_template("box-template", labels=FIT["labels"]), "box")
     run_module("magnum_nodegroup", cloud="modern", cluster="box", name="pool", max_node_count=3)
     tenant.set_quota(instances=1)
-    same = {"template_name": "box-template", "image": {"name": "kube"}}
+    same = {"template_name": "box-template", "image": {"name": "kube"}, "flavors": [{"name": "m1.small"}]}
     assert preflight(**same).keys() == {("openstack_quota_low", "Quota instances")}
     assert errors(preflight(max_node_count=4, **same)) == {("quota_too_small", "Quota instances")}
     assert (
         "Heat driver upgrades no cluster"
         in preflight(image={"name": "kube"})["setting_refused", "Cluster box"]["cause"]
     )
-    new_key = preflight(keypair={"name": "new", "public_key": public_key()}, **same)
-    assert "cannot take another key pair" in new_key["setting_refused", "Cluster box"]["cause"]
-    assert ("setting_refused", "Sizes") in preflight(min_node_count=4, **same)
+    other = preflight(
+        template_name="box-template",
+        keypair={"name": "new", "public_key": public_key()},
+        dns_nameserver="192.0.2.1",
+        is_master_lb_enabled=True,
+        labels={"kube_tag": "v1.31.4"},
+        min_node_count=4,
+    )
+    changes = "image, master's flavor, workers' flavor, key pair, DNS servers, load balancer, labels"
+    assert f"will not change its {changes}." in other["setting_refused", "Template box-template"]["cause"]
+    assert ("setting_refused", "Sizes") in other
+
+
+def test_a_failed_group_stops_the_run_that_needs_it_and_any_upgrade(tenant, preflight):
+    template = tenant.add_template("box-template", labels={"sandbox_capacity": "1"})
+    tenant.add_cluster_of(template, "box")
+    assert run_module("magnum_nodegroup", cloud="modern", cluster="box", name="big", node_count=2)["failed"]
+    same = {"template_name": "box-template", "image": {"name": "kube"}, "flavors": [{"name": "m1.small"}], "labels": {}}
+    group = ("magnum_cluster_failed", "Node group box/big")
+    assert group not in preflight(**same)
+    assert "No valid host" in preflight(node_group="big", **same)[group]["cause"]
+    assert group in preflight(**same | {"template_name": "box-next"})
+
+
+def test_nothing_gets_a_mark_while_magnum_is_silent_and_no_secret_is_shown(openstack, tenant, tmp_path):
+    cloud = cloud_with(tmp_path, container_infra_endpoint_override=openstack.url("cluster-api"))
+    labels = FIT["labels"] | {"grafana_admin_passwd": "hush-hush"}
+    result = run_module("magnum_preflight_info", **FIT | {"cloud": cloud, "labels": labels})
+    assert (result["magnum"], result["marks"]) == (False, {"template": {}, "cluster": {}, "node_group": {}})
+    assert "magnum_not_deployed" in [finding["code"] for finding in result["findings"]]
+    assert not any(secret in str(result) for secret in ("hush-hush", "ss;w"))
 
 
 @pytest.mark.parametrize(("unrestricted", "said"), [(False, "is a restricted"), (True, "not even an unrestricted")])

@@ -56,8 +56,8 @@ def test_molecule_cloud_in_a_box_which_also_cures_o4(box, kolla, tmp_path):
 def test_cloud_in_a_box_installs_the_autoscaler_for_heat(box, kube, tmp_path):
     run = run_playbook(
         "nodetide.autoscale.cloud_in_a_box",
+        "--skip-tags=magnum_conf",  # which needs no deployment host
         cloud="modern",
-        platform="none",
         kubernetes_version="v1.31.4",
         image="kube",
         cloud_in_a_box_labels={"auto_scaling_enabled": False},

@@ -95,7 +95,7 @@ def test_what_was_found_is_listed_and_kept(admin, wanted, tmp_path):
     assert tear_down()[0] == ["template"]
 
 
-def test_a_server_a_port_and_a_snapshot_keep_what_they_use(admin, wanted):
+def test_a_server_a_port_and_a_snapshot_keep_what_they_use(admin, wanted, refused):
     network = {"name": admin.project_id, "router:external": True}
     network = admin.call("neutron", "POST", "/networks", {"network": network})["network"]
     prepare(wanted, "box", cloud="nova-2.14")
@@ -107,7 +107,11 @@ def test_a_server_a_port_and_a_snapshot_keep_what_they_use(admin, wanted):
     server = {"name": "by-hand", "imageRef": image["id"], "flavorRef": made["id"], "networks": "none"}
     server = admin.call("nova", "POST", "/servers", {"server": server})["server"]
     port = admin.call("neutron", "POST", "/ports", {"port": {"network_id": network["id"]}})["port"]
+    key = admin.call("nova", "GET", "/os-keypairs/key")["keypair"]["public_key"]
+    admin.call("nova", "POST", "/os-keypairs", {"keypair": {"name": "copy", "public_key": key}})
 
+    out_of_sight = {"auth": admin.auth, "region_name": "RegionOne", "container_infra_interface": "internal"}
+    assert "its clusters could not be seen" in refused("magnum_teardown", cloud=out_of_sight, cluster_name="box")
     assert tear_down(cloud="no-magnum") == (
         ["key pair"],
         dict.fromkeys(("image", "flavor"), "the server by-hand uses it") | {"subnet": f"the port {port['id']} uses it"},
@@ -115,5 +119,5 @@ def test_a_server_a_port_and_a_snapshot_keep_what_they_use(admin, wanted):
     admin.call("nova", "DELETE", f"/servers/{server['id']}")
     admin.call("neutron", "DELETE", f"/ports/{port['id']}")
     assert tear_down(cloud="nova-2.14") == (["image", "flavor", "subnet"], {})
-    assert belongings(admin) == sorted([admin.project_id, "snapshot"])
+    assert belongings(admin) == sorted([admin.project_id, "snapshot", "copy"])
     admin.call("neutron", "DELETE", f"/networks/{network['id']}")

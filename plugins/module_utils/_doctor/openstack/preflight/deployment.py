@@ -28,6 +28,10 @@ class Deployment:
         return Platform(name, folder, self.params["kolla_inventory"] or "")
 
     @property
+    def on_osism(self) -> bool:
+        return bool(self.params["platform"] == "osism")
+
+    @property
     def management_kubeconfig(self) -> str:
         platform = self.platform
         own = str(platform.kubeconfig) if platform and platform.has_kubeconfig else ""

@@ -17,6 +17,8 @@ class Scene:
     minimum: int
     maximum: int
     load_balancer: bool
+    dns: str
+    keypair: str
     labels: Labels = field(default_factory=dict)
 
     image: Json = field(default_factory=dict)
@@ -31,6 +33,7 @@ class Scene:
     templates: list[Json] = field(default_factory=list)
     cluster: Json | None = None
     template: Json | None = None
+    groups: list[Json] = field(default_factory=list)  # of the cluster
     group: Json | None = None
 
     @property

@@ -1,0 +1,45 @@
+"""Checks the task's own settings, and its login."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from ...._core import values
+from ...._core.errors import InputError
+from ...._core.writing import read_file
+from ...._magnum.dns import dns_fault
+from ...._magnum.kubeconfig import is_only_for, parse
+from ...._magnum.labels import read_labels
+from ...._openstack.delegation import why_no_cluster
+from ...common import command
+from .inquiry import Inquiry
+from .kinds import CREDENTIALS, REFUSED
+
+_NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_.-]{0,199}")
+_USAGE = "ansible-doc -t role nodetide.autoscale.cloud_in_a_box"
+
+
+def check_settings(inquiry: Inquiry) -> None:
+    """Also gives the scene its labels, if they can be read."""
+    scene = inquiry.scene
+    with inquiry.reporting(REFUSED, "Labels", _USAGE):
+        scene.labels = read_labels(inquiry.params["labels"]) or {}
+    with inquiry.reporting(REFUSED, "Sizes", _USAGE):
+        values.count(scene.maximum, "max_size", least=max(values.count(scene.minimum, "min_size"), 1))
+    if scene.cluster is None and not _NAME.fullmatch(scene.name):
+        cause = f"It is {scene.name!r}. Start with a letter, and use at most 200 letters, digits and . _ -"
+        inquiry.exam.add([REFUSED.about("Name of the cluster", cause, _USAGE)])
+    if fault := dns_fault(scene.dns):
+        inquiry.exam.add([REFUSED.about("DNS", fault, _USAGE)])
+    if path := inquiry.params["kubeconfig"]:
+        with inquiry.reporting(REFUSED, "Kubeconfig", command("ls", "-l", path)):
+            content = read_file(Path(path))
+            if content and not is_only_for(parse(content), scene.cluster or {"name": scene.name, "api_address": ""}):
+                raise InputError(f"{path} is not a kubeconfig of the cluster {scene.name} alone. Use another path.")
+
+
+def check_login(inquiry: Inquiry) -> None:
+    with inquiry.reporting(CREDENTIALS, "Login", inquiry.commands.openstack("token", "issue", "-c", "user_id")):
+        if why := why_no_cluster(inquiry.cloud):
+            raise InputError(why)
