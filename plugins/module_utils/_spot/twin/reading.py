@@ -49,7 +49,7 @@ def find(aws: Aws, order: Order) -> Scene:
             f"spot_group did not make {name}, and leaves it alone. If that is the spot group of {order.source}, "
             "change or remove it where it was made. If not, give the twin another name."
         )
-    return Scene(source and found[source.group], twin, name)
+    return Scene(found[source.group] if source else None, twin, name)
 
 
 def _identify(order: Order, sides: Sequence[Side]) -> tuple[Side | None, str]:
