@@ -4,6 +4,9 @@ export AWS_EC2_METADATA_DISABLED := true
 export PYTHONWARNINGS := ignore:DSA is deprecated
 unexport PYTHONDONTWRITEBYTECODE
 
+# A test that hangs fails with its stack, and the rest go on.
+PYTEST_FLAGS := --timeout 420 --durations 5
+
 .PHONY: install test lint pytest pytest-openstack test-drivers test-installs chaos scheduling demo bench generated constraints
 
 test: install
@@ -22,13 +25,13 @@ lint: install
 
 # These run in series on one stack and take the longest, so the other jobs give way to them.
 pytest-openstack: install
-	.venv/bin/pytest tests/integration/openstack -m "not drivers" --durations 5
+	.venv/bin/pytest tests/integration/openstack -m "not drivers" $(PYTEST_FLAGS)
 
 test-drivers: install
 	.venv/bin/pytest tests/integration/openstack -m drivers --durations 10
 
 pytest: install
-	nice .venv/bin/pytest --ignore tests/integration/openstack --numprocesses 3 --dist loadgroup --durations 5
+	nice .venv/bin/pytest --ignore tests/integration/openstack --numprocesses 3 --dist loadgroup $(PYTEST_FLAGS)
 
 test-installs: install
 	.venv/bin/pytest tests/installation --durations 10

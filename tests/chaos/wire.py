@@ -123,6 +123,11 @@ def _search(expression):
     return jmespath.compile(expression).search
 
 
+def _get_without_a_lock(cached, instance, owner=None):
+    """In Python 3.11 all instances share a lock. Two runs here are two threads, and one would wait for it for ever."""
+    return cached if instance is None else vars(instance).setdefault(cached.attrname, cached.func(instance))
+
+
 @contextlib.contextmanager
 def connected(wire):
     """Puts the product on the wire and on the world's clock."""
@@ -162,5 +167,6 @@ def connected(wire):
             stack.enter_context(mock.patch.object(module, "threading", Threading(clock)))
         for run in ("switch", "watch"):
             stack.enter_context(mock.patch(f"{PRODUCT}_spot.run.{run}.progress_to", progress_to))
+        stack.enter_context(mock.patch.object(functools.cached_property, "__get__", _get_without_a_lock))
         stack.enter_context(mock.patch("uuid.uuid4", side_effect=(uuid.UUID(int=n << 96) for n in world.ids)))
         yield

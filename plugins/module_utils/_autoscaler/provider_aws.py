@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 
 from .._aws.client import REGION
 from .._core import values
@@ -33,6 +34,19 @@ def identity_options() -> ArgumentSpec:
 
 
 def contribute(target: Target) -> Contribution:
+    spot_groups = (values.name(group, "An item of spot_groups") for group in target.request.params["spot_groups"])
+    return replace(
+        identity(target),
+        flags={
+            "node-group-auto-discovery": [discovery_flag(names.aws_cluster_name(target.cluster))],
+            "balance-similar-node-groups": ["true"],
+        },
+        priorities=spot_first(spot_groups),
+    )
+
+
+def identity(target: Target) -> Contribution:
+    """What any pod needs to call AWS. It reads only `identity_options`."""
     params = target.request.params
     role = values.text(params["role_arn"] or "")
     mode = params["iam_mode"] or ("irsa" if role else "node_role")
@@ -45,10 +59,6 @@ def contribute(target: Target) -> Contribution:
     audience = values.name(params["token_audience"], "token_audience")
     env, volumes, mounts = web_identity(role, audience) if mode == "irsa" else ({}, [], [])
     return Contribution(
-        flags={
-            "node-group-auto-discovery": [discovery_flag(names.aws_cluster_name(target.cluster))],
-            "balance-similar-node-groups": ["true"],
-        },
         env={"AWS_REGION": region, **env},
         volumes=volumes,
         volume_mounts=mounts,
@@ -56,7 +66,6 @@ def contribute(target: Target) -> Contribution:
         # EKS hands a pod its identity only when the pod is created.
         pod_annotations={"nodetide/identity": role} if mode == "pod_identity" else {},
         no_proxy=_CREDENTIAL_SERVERS,
-        priorities=spot_first(values.name(group, "An item of spot_groups") for group in params["spot_groups"]),
     )
 
 

@@ -1,27 +1,21 @@
 import json
-import re
 
 import pytest
 import yaml
 
 from tests.integration.assessment.helpers import a_month, assess, booked_a_month, by_name
 from tests.integration.aws_autoscaler.shell import paste
+from tests.integration.spot.test_permissions import block
 from tests.sandbox.aws.policy_evaluation import Request, decide
 from tests.support.running import run_module
-from tools import permissions_page
 
 M5_SAVES = 0.096 * 0.7
 IAM_NAMES = {"tagging": "tag", "resourcegroupstaggingapi": "tag"}
 
 
-def documented(language):
-    section = permissions_page.PAGE.read_text().partition(permissions_page.ASSESSMENT)[2]
-    return re.search(rf"(?s)```{language}\n(.*?)```", section)[1]
-
-
 def reader(sandbox):
     """The option `kubernetes` of an account that has only the documented role."""
-    role, account = yaml.safe_load(documented("yaml")), {"name": "assess", "namespace": "default"}
+    role, account = yaml.safe_load(block("yaml assessment")), {"name": "assess", "namespace": "default"}
     binding = {
         "apiVersion": role["apiVersion"],
         "kind": "ClusterRoleBinding",
@@ -155,7 +149,7 @@ def test_ways_and_commitments_with_only_the_documented_rights(sandbox):
     assert f"rise by {730 * 2 * 0.085 * 0.3:.2f}" in by_name(result, "message")["reserved"]
     assert "Compute Savings Plans commit 1,460.00" in result["caveats"][0]
     assert ("agent", "fits_no_spot_node") in {(each["name"], each["risk"]) for each in result["workloads"]}
-    policy = json.loads(documented("json"))
+    policy = json.loads(block("json assessment"))
     used = {
         f"{IAM_NAMES.get(call['service'], call['service'])}:{call['action']}" for call in sandbox.calls(product=True)
     }

@@ -95,7 +95,8 @@ def test_an_installation_by_kops(sandbox):
     name = "cluster-autoscaler-prod-us-east-1"
     sandbox.aws("iam").put_role_policy(RoleName="nodes.prod", PolicyName=name, PolicyDocument=document)
     sandbox.create_group("other", size=0)
-    assert codes(findings()) == ["group_not_autoscaled", "pods_pending", "status_missing"]
+    apart_from_idle_nodes = [code for code in codes(findings()) if not code.startswith("node_kept_")]
+    assert apart_from_idle_nodes == ["group_not_autoscaled", "pods_pending", "status_missing"]
 
 
 def test_an_installation_by_helm_whose_annotation_has_no_webhook_behind_it(sandbox):

@@ -45,7 +45,6 @@ def test_each_fault_of_a_pair_gets_its_code_and_its_printed_fix_cures_it(sandbox
         for name in ("apps", "web")
         for spot in [sandbox.group(f"{name}-spot")["AutoScalingGroupName"]]
     ]
-    faults.set_tags(sandbox, "web-spot", {f"{faults.TEMPLATE}label/market": "spot"})
     cure(sandbox, "pair_spot_not_first", "--expander=least-waste", "apps, web")
 
     sandbox.kube.patch(PRIORITIES, {"data": {"priorities": '50: [".*apps.*"]\n5: [web]'}})
@@ -54,7 +53,7 @@ def test_each_fault_of_a_pair_gets_its_code_and_its_printed_fix_cures_it(sandbox
 
     faults.change_flags(sandbox, "--balancing-ignore-label=eks.amazonaws.com/capacityType")
     cure(sandbox, "pair_balanced", "group of apps,", "hides")
-    faults.set_tags(sandbox, "web-spot", {f"{faults.TEMPLATE}label/market": None})
+    faults.set_tags(sandbox, "web-spot", {f"{faults.TEMPLATE}label/nodetide/capacity-type": None})
     cure(sandbox, "pair_balanced", "group of web,", "No label")
 
     faults.set_tags(sandbox, "web-spot", {faults.ENABLED: None, faults.OURS: None})

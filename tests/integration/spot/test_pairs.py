@@ -125,7 +125,9 @@ def test_m11_a_successor_is_a_healthy_target_before_its_predecessor_is_drained(s
     before = sandbox.tags("web"), sandbox.tags("web-spot")
     sandbox.settings(targets_become_healthy=False)
 
-    waiting = only_group(switch(timeout=6))
+    switch(timeout=1)
+    sandbox.wait_for_group("web-spot")
+    waiting = only_group(switch(timeout=2))
     assert (waiting["status"], "healthy in the target group" in waiting["message"]) == ("in_progress", True)
     assert not any(node["spec"].get("unschedulable") for node in sandbox.nodes())
     assert (sandbox.tags("web"), sandbox.tags("web-spot")) == before

@@ -160,7 +160,8 @@ class Backtest:
 
     def __init__(self, size, zones, percent, base, weight, minimum, maximum):
         self._trace = {zone: [self._PLENTY] * self._MINUTES for zone in zones}
-        self._cloud = backtest.Cloud(self._trace, size, start_on="on-demand" if percent else "spot", notices=True)
+        market = "on-demand" if percent else "spot"
+        self._cloud = backtest.Cloud(self._trace, size, start_on=market, notices=True, boot=180)
         self._maximum = maximum
 
     def resize(self, **sizes):

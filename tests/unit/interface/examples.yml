@@ -50,6 +50,7 @@ tests/installation/test_manual.py::test_the_commands_for_a_cloud_in_a_box:
 tests/installation/test_reference.py::test_the_examples_for_the_autoscaler_on_aws:
   - docs/reference/asg_tags_module.md
   - docs/reference/aws_autoscaler_iam_module.md
+  - docs/reference/spot_pairs_info_module.md
   - docs/reference/cluster_autoscaler_module.md
   - docs/reference/aws_doctor_info_module.md
   - docs/reference/finding_text_filter.md

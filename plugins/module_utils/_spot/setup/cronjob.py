@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..._autoscaler import provider_aws
+from ..._autoscaler import names, provider_aws
 from ..._autoscaler.manifests import CLUSTER_ANNOTATION
 from ..._autoscaler.rollout import roll_out
 from ..._core import values
@@ -61,7 +61,8 @@ def _manifests(runner: Runner) -> list[Json]:
     variables = _variables(playbook, params["variables"] or {})
     settings = understood(playbook, runner.cluster, variables)
     state_namespace = values.word(settings["state_namespace"])
-    identity = provider_aws.contribute(runner)
+    names.aws_cluster_name(runner.cluster)
+    identity = provider_aws.identity(runner)
     region = identity.env["AWS_REGION"]
 
     account = runner.manifest("ServiceAccount")
