@@ -17,11 +17,15 @@ SHORTAGE, NEIGHBOURS, PODS = (
     f"tests/integration/spot/test_{name}.py" for name in ("waiting_pods", "neighbours", "pods")
 )
 PREDICAMENTS = "tests/unit/chaos/test_predicaments.py"
-FAULTS = "tests/unit/chaos/test_faults.py"
+FAULTS, PAIRS = (f"tests/unit/chaos/test_{name}.py" for name in ("faults", "pairs"))
 
 
 def story(name):
     return f"{FAULTS}::test_story[{name}]"
+
+
+def pair_story(name):
+    return f"{PAIRS}::test_story[{name}]"
 
 
 def strike(name):
@@ -47,6 +51,7 @@ PLAN, FALLBACK, CANDIDATES = "_spot/replace/planner.py", "_spot/replace/fallback
 POLICY, PROTECTION, SURGE = (f"_spot/capacity/{name}.py" for name in ("mixed_policy", "protection", "surge"))
 APPLY, ENGINE, WRITES = (f"_spot/run/{name}.py" for name in ("apply", "engine", "recent_writes"))
 DRAIN, SUCCESSOR, WAITING = (f"_spot/replace/{name}.py" for name in ("drain", "successors", "waiting_pods"))
+PAIR, PAIR_APPLY = "_spot/capacity/pair.py", "_spot/run/pair_apply.py"
 
 # fmt: off
 REMOVALS = [Removal(*row) for row in (
@@ -203,6 +208,26 @@ REMOVALS = [Removal(*row) for row in (
     ("an on-demand node that the owner's share needs is kept", "_spot/replace/candidates.py",
      "(undoes_batch and headroom.is_new(instance))", "headroom.is_new(instance)",
      story("spot_comes_heavier_than_its_share")),
+    ("a pair's node stays while another zone is fuller", PAIR,
+     "if not (fuller := _fuller_zone(side, instance, gone)):", "if not (fuller := ''):",
+     pair_story("a_held_node_keeps_its_zone_full")),
+    ("a pair's notice leaves the zones even", PAIR,
+     "unbalances = forced and", "unbalances = False and", pair_story("a_notice_leaves_the_zones_even")),
+    ("a pair's node that AWS is replacing gets no second successor", PAIR,
+     "return max(0, len(spot.instances) - spot.desired,", "return min(0, len(spot.instances) - spot.desired,",
+     pair_story("aws_replaces_a_node_itself")),
+    ("a pair waits while EKS upgrades it", "_spot/observe/managed.py",
+     '("CREATING", "UPDATING", "DELETING")', '("CREATING", "DELETING")', pair_story("eks_is_upgrading_the_source")),
+    ("a pair's successor is a healthy target first", "_spot/observe/target_health.py",
+     'unhealthy_in=next(lacking, "")', 'unhealthy_in=""', pair_story("a_successor_is_not_a_healthy_target")),
+    ("a pair's last look finds that spot has come after all", PAIR_APPLY,
+     "if step.change < 0 and", "if False and", pair_story("spot_comes_as_its_request_is_withdrawn")),
+    ("a size that the autoscaler gave a pair is no receipt", "_spot/capacity/pair_sizes.py",
+     " and not by_another", "", pair_story("the_autoscaler_asks_for_what_a_killed_run_meant_to")),
+    ("a pair's pods that only spot could run are reported", WAITING,
+     "group.side(SPOT).zones, SPOT)", "(), SPOT)", f"{PAIRS}::test_pods_that_the_source_cannot_run_are_named"),
+    ("moving a pair back lets go of the Lease", "_spot/run/move_back.py",
+     "if seconds >= _IDLE_FROM:", "if False:", f"{PAIRS}::test_a_notice_is_answered_while_another_pair_is_moved_back"),
     ("check mode", "_spot/run/switch.py",
      "recommend_only or request.check_mode", "recommend_only", story("check_mode")),
 )]

@@ -35,7 +35,7 @@ def _row(outcome):
     return outcome.values["groups"][0]
 
 
-def _reclaim(scenario, pair, count=1):
+def reclaim(scenario, pair, count=1):
     scenario.world.spot_available = False
     for each in pair.spot.live[:count]:
         scenario.world.reclaim(each)
@@ -57,7 +57,7 @@ def back_on_a_price(scenario):
 
 def back_on_a_shortage(scenario):
     pair = scenario.add_pair(size=0, on_spot=3)
-    _reclaim(scenario, pair, 2)
+    reclaim(scenario, pair, 2)
     return pair, {}, (2, 1)
 
 
@@ -117,7 +117,7 @@ def sweep(journey, fault):
 def a_shortage_without_kubernetes(scenario):
     pair = scenario.add_pair(size=0, on_spot=3, managed=True)
     scenario.outage(400)
-    _reclaim(scenario, pair, 2)
+    reclaim(scenario, pair, 2)
     scenario.run()
     _expect(scenario, pair, 2, 1)
     scenario.world.require(not scenario.run().changed, "rule 7: a second run changed something")
@@ -126,7 +126,7 @@ def a_shortage_without_kubernetes(scenario):
 def a_fallback_without_kubernetes_loses_a_reply(scenario):
     pair = scenario.add_pair(size=0, on_spot=3)
     scenario.outage(400)
-    _reclaim(scenario, pair, 2)
+    reclaim(scenario, pair, 2)
     faults = iter(["lost reply", "throttling"])
     scenario.wire.before_call = lambda action: next(faults, None) if action == "UpdateAutoScalingGroup" else None
     scenario.run()
@@ -248,7 +248,7 @@ def the_autoscaler_asks_for_what_a_killed_run_meant_to(scenario):
 
 def spot_comes_as_its_request_is_withdrawn(scenario):
     pair, world = scenario.add_pair(size=0, on_spot=3), scenario.world
-    _reclaim(scenario, pair)
+    reclaim(scenario, pair)
 
     def before_call(action):
         if pair.source.desired and not world.spot_available and action.startswith("PUT"):

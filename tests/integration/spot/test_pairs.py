@@ -58,9 +58,11 @@ def test_m1_three_managed_groups_save_what_their_minimums_allow(sandbox):
     assert [each for each in requests if decide({"runner": json.loads(block("json"))}, each)[0] != "allowed"] == []
     assert marks(sandbox, "apps") + marks(sandbox, "apps-spot") == []
 
-    saved = run_module("spot_savings_info", cluster_name="prod")
-    assert {group["name"] for group in saved["groups"]} == bench_pairs.GROUPS.keys()
     assert_at_rest(sandbox, **runner)
+    sandbox.age(1800)
+    saved = rows(run_module("spot_savings_info", cluster_name="prod"))
+    assert saved.keys() == bench_pairs.GROUPS.keys()
+    assert saved["apps"]["saved_by_switch"] == saved["apps"]["saved"] > 0
 
 
 def test_m3_m9_a_watch_falls_back_on_a_notice_and_returns_with_no_tagging_api(sandbox):
@@ -128,7 +130,8 @@ def test_m11_a_successor_is_a_healthy_target_before_its_predecessor_is_drained(s
     switch(timeout=1)
     sandbox.wait_for_group("web-spot")
     waiting = only_group(switch(timeout=2))
-    assert (waiting["status"], "healthy in the target group" in waiting["message"]) == ("in_progress", True)
+    assert waiting["status"] == "in_progress"
+    assert "healthy in the target group" in waiting["message"]
     assert not any(node["spec"].get("unschedulable") for node in sandbox.nodes())
     assert (sandbox.tags("web"), sandbox.tags("web-spot")) == before
 

@@ -40,7 +40,8 @@ def runner_with(sandbox, rbac):
 
 def requests_of(call, group_tags):
     """The call as IAM sees it."""
-    action, params = f"{call['service']}:{call['action']}".removesuffix("Batch"), call["params"]
+    service = "tag" if call["service"] == "tagging" else call["service"]
+    action, params = f"{service}:{call['action']}".removesuffix("Batch"), call["params"]
     arn = f"arn:aws:{call['service']}:us-east-1:123456789012:"
     if action in ("ec2:CreateTags", "ec2:DeleteTags"):
         keys = {"aws:tagkeys": [each["Key"] for each in params["Tags"]]}

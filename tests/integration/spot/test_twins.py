@@ -3,11 +3,13 @@
 import base64
 import json
 import re
+from unittest import mock
 
 import pytest
 import yaml
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.run.apply import Applier
 
-from tests.integration.spot.helpers import ON_SPOT, scale, switch, tag
+from tests.integration.spot.helpers import ON_SPOT, marks, scale, switch, tag
 from tests.integration.spot.test_permissions import block
 from tests.sandbox.aws.policy_evaluation import Request, decide
 from tests.support.builders import IMAGE
@@ -143,6 +145,13 @@ def test_a_managed_twin_from_its_making_to_its_removal(sandbox):
     check_rights(sandbox, lambda action: action.startswith("eks:"))
 
 
+def test_auto_widens_a_managed_twin_that_has_only_the_sources_type(sandbox):
+    sandbox.create_nodegroup("apps", size=0, instance_types=["m5.large"])
+    twin(instance_types="m5.large")
+    kept()
+    assert {"m5.large", "m5a.large"} < set(sandbox.nodegroup("apps-spot")["instanceTypes"])
+
+
 def test_a_self_managed_twin_follows_a_source_that_is_made_anew(sandbox):
     old, new = (sandbox.create_target_group(name) for name in ("old", "new"))
     common = {"size": 0, "autoscaled": True, "VPCZoneIdentifier": ",".join(sandbox.subnets())}
@@ -265,6 +274,22 @@ def test_pods_move_back_with_a_drain_before_a_twin_goes(sandbox, managed):
         sandbox.aws("autoscaling").describe_auto_scaling_groups(AutoScalingGroupNames=[spot])["AutoScalingGroups"] == []
     )
     assert "MixedInstancesPolicy" not in sandbox.group("other")
+
+
+def test_a_removal_that_fails_after_the_last_node_leaves_no_mark_once_it_is_run_again(sandbox):
+    sandbox.create_group("apps", size=0, zones="a", autoscaled=True)
+    scale(sandbox, twin(instance_types=["m5.large"])["group"]["auto_scaling_group"], 1)
+    terminate = Applier._terminate
+
+    def terminate_and_die(applier, step):
+        terminate(applier, step)
+        raise KeyboardInterrupt
+
+    with mock.patch.object(Applier, "_terminate", terminate_and_die), pytest.raises(KeyboardInterrupt):
+        twin(state="absent")
+    assert marks(sandbox, "apps")
+    kept(state="absent")
+    assert (marks(sandbox, "apps"), sandbox.markets("apps")) == ([], {"on-demand": 1})
 
 
 def test_the_autoscaler_grows_a_twin_whose_nodes_lack_its_label(sandbox, autoscaler):

@@ -1,10 +1,18 @@
 """A pair breaks no safety rule under faults, and converges. `make chaos` plays many more seeds."""
 
 import pytest
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.run import switch
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.run.move_back import move_back
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.savings.encoding import decode
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.savings.ledger import Credit
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.settings import cluster_options, read_settings
 
-from tests.chaos.pair_stories import JOURNEYS, STORIES, storm, sweep
+from tests.chaos import others
+from tests.chaos.clock import Process
+from tests.chaos.group import stamp
+from tests.chaos.pair_stories import JOURNEYS, STORIES, reclaim, storm, sweep
 from tests.chaos.scenario import play
-from tests.unit.chaos.plot import assert_safe
+from tests.unit.chaos.plot import assert_safe, only
 
 
 @pytest.mark.parametrize("name", STORIES)
@@ -23,3 +31,106 @@ def test_a_kill_after_each_write(name):
 @pytest.mark.parametrize("seed", range(8))
 def test_seed(seed):
     assert_safe(play(seed, storm))
+
+
+def standing(outcome):
+    return only(outcome)["status"], only(outcome)["reason"]
+
+
+def start_moving_back(scenario, pair):
+    pair.spot.tags[others.MARKET] = "on-demand"
+    scenario.changed(pair.spot, "spot_group tags it for removal")
+    params = {name: option.get("default") for name, option in cluster_options().items()}
+    settings, process = read_settings(params | {"cluster_name": "prod", "kubernetes": {}}), Process("removal")
+
+    def work():
+        process.outcome = move_back(switch.Aws(params), settings, pair.spot.name, 1800, pytest.fail)
+        process.running, process.killed = False, True
+
+    scenario.world.processes.append(process)
+    scenario.clock.spawn(process, work)
+    return process
+
+
+def test_a_notice_is_answered_while_another_pair_is_moved_back(scenario):
+    web, jobs = scenario.add_pair(size=0, on_spot=6), scenario.add_pair("jobs", size=0, on_spot=2)
+    victim, scenario.watching = jobs.spot.live[0], True
+    removal = start_moving_back(scenario, web)
+    scenario.clock.sleep(1)
+    scenario.start(duration=150)
+    scenario.clock.sleep(5)
+    scenario.interrupt(victim, notice=True)
+    scenario.clock.sleep(115)
+    assert not victim.pods
+    scenario.wait()
+    assert (web.source.desired, web.spot.desired, removal.outcome is not None) == (6, 0, True)
+
+
+def test_pods_that_the_source_cannot_run_are_named(scenario):
+    pair = scenario.add_pair(size=0, on_spot=2, zones=2, autoscaled=True)
+    pair.source.zones = pair.source.zones[:1]
+    api = scenario.add_workload("api", pair, 2, zone=pair.spot.zones[1])
+    scenario.world.spot_available, api.replicas = False, 4
+    scenario.changed(pair.source, "it lacks the zone in which the load rises, and spot is sold out")
+    scenario.clock.sleep(65)
+    scenario.world.autoscaler.idle = True  # it has withdrawn its request, and would not grow a group in another zone
+    outcome = scenario.run()
+    assert (standing(outcome), pair.source.desired) == (("blocked", "pods_waiting"), 0)
+    assert "Only a spot node would do" in only(outcome)["message"]
+
+
+@pytest.mark.parametrize("autoscaled", [False, True])
+def test_a_spot_group_with_no_source_stays_blocked_in_a_shortage(scenario, autoscaled):
+    pair = scenario.add_pair(size=0, on_spot=2, autoscaled=autoscaled)
+    scenario.add_workload("api", pair, 4 * autoscaled)
+    pair.spot.tags["nodetide/source"] = "wbe"
+    scenario.world.families[pair.spot.name] = pair
+    reclaim(scenario, pair)
+    (row,) = (each for each in scenario.run().values["groups"] if each["name"] == pair.spot.name)
+    assert (row["status"], "'wbe'" in row["message"]) == ("blocked", True)
+
+
+def test_a_source_that_is_too_small_for_the_fallback_is_named(scenario):
+    pair = scenario.add_pair(size=1, minimum=1, on_spot=3, maximum=3)
+    pair.source.maximum = pair.source.owners_maximum = 2
+    reclaim(scenario, pair, 2)
+    assert (standing(scenario.run()), pair.source.desired) == (("blocked", "at_maximum"), 2)
+
+
+def test_each_turn_of_a_pair_is_one_event(scenario):
+    pair, events = scenario.add_pair(size=3), scenario.wire.events
+
+    def told():
+        scenario.run()
+        scenario.run()
+        return [sum(each["count"] for each in events.of(reason)) for reason in ("MarketChanged", "FellBack")]
+
+    assert told() == [1, 0]
+    reclaim(scenario, pair)
+    assert told() == [1, 1]
+    scenario.world.spot_available = True
+    scenario.clock.skip(5 * 3600)
+    assert told() == [2, 1]
+    pair.spot.tags[others.MARKET] = "on-demand"
+    scenario.changed(pair.spot, "the owner asks for on-demand")
+    assert told() == [3, 1]
+
+
+def test_a_pairs_saving_is_the_switchs_unless_its_owner_had_spot_nodes_already(scenario):
+    pairs = [scenario.add_pair(name, size=1, on_spot=name != "new") for name in ("new", "own", "twin")]
+    pairs[2].spot.tags["nodetide/owner"] = "prod"
+    scenario.changed(pairs[2].spot, "spot_group made it, and the autoscaler has grown it")
+    scenario.run()
+    stored = decode(scenario.world.objects["ledger"]["data"]["ledger.json"])
+    assert stored.credits == {"new-spot": Credit.SWITCH, "own-spot": Credit.OWNER, "twin-spot": Credit.SWITCH}
+
+
+def test_a_failed_launch_that_aws_lists_already_is_not_waited_for(scenario):
+    pair = scenario.add_pair(size=0, on_spot=2)
+    reclaim(scenario, pair)
+    scenario.run()
+    scenario.clock.sleep(20)
+    detail = {"AutoScalingGroupName": pair.spot.name, "StartTime": stamp(pair.spot.last_failure.time)}
+    started = scenario.world.now
+    scenario.run(notices=[{"detail-type": "EC2 Instance Launch Unsuccessful", "detail": detail}])
+    assert scenario.world.now - started < 10

@@ -111,8 +111,6 @@ tests/installation/test_ways.py::test_galaxy_from_a_tarball:
   - ansible-galaxy collection build
   - ansible-galaxy collection install nodetide
   - pip install -r
-tests/integration/assessment/test_assessment.py::test_ways_and_commitments_with_only_the_documented_rights:
-  - docs/permissions.md: "name: nodetide-assess"
 tests/integration/aws_autoscaler/test_guide.py::test_the_modules_example_gives_manifests_that_work_with_the_policy_shown:
   - docs/aws-autoscaler.md: "nodetide.autoscale.asg_tags:"
 tests/integration/aws_autoscaler/test_playbooks.py::test_pod_identity_on_eks_after_a_check_run_that_writes_nothing:

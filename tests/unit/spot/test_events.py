@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 from ansible_collections.nodetide.autoscale.plugins.module_utils._core import times
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.model.group import Group
 from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.observe.notices import FailedLaunch, read_event
 from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.run import failed_launches
 
@@ -68,7 +69,7 @@ def passes_for(seconds, heard_for, groups):
 
 
 def test_a_failed_launch_gets_one_pass_if_aws_lists_it_and_else_one_a_second_for_a_while():
-    group = SimpleNamespace(launches=[SimpleNamespace(failure="no spot", time=NOW)])
+    group = Group("web", 1, 0, 1, ("a",), 0, launches=(SimpleNamespace(failure="no spot", time=NOW),))
     assert passes_for(60, 0, {"web": SimpleNamespace(observation=SimpleNamespace(group=group))}) == [0]
     assert passes_for(60, 0, {}) == list(range(failed_launches.LONGEST_LAG))
 

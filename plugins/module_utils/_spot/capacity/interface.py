@@ -27,6 +27,9 @@ class Capacity(Protocol):
 
     def steer(self, draft: Draft, decision: Decision) -> None: ...
 
+    def lack_of_fallback(self, decision: Decision) -> Reason | None:
+        """What to say when steering cannot make up for the spot capacity that is missing."""
+
     def scale_up(self, draft: Draft, units: int) -> None:
         """Adds capacity that is not ours, and that the autoscaler removes again."""
 

@@ -41,6 +41,9 @@ class MixedPolicy:
         if draft.state.market.parked_percent != decision.percent:
             draft.note_market(parked_percent=None)
 
+    def lack_of_fallback(self, decision: Decision) -> Reason | None:
+        return None
+
     def scale_up(self, draft: Draft, units: int) -> None:
         draft.do(ScaleUp(units, self.group.desired + units))
         if batch := draft.state.batch:

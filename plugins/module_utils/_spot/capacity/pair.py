@@ -74,6 +74,17 @@ class Pair:
         if not was_open:
             draft.note(batch=None, pacing=pacing)
 
+    def lack_of_fallback(self, decision: Decision) -> Reason | None:
+        source, spot = self.group.side(ON_DEMAND), self.group.side(SPOT)
+        missing = _unfilled(spot, spot.desired) if _is_failing(spot) and not self.group.is_autoscaled_pair else 0
+        if not missing or source.desired < source.maximum:
+            return None
+        return Reason(
+            Code.AT_MAXIMUM,
+            f"The spot group lacks {missing} node{'s' * (missing > 1)}, and the source is at its maximum size of "
+            f"{source.maximum}. Raise that maximum.",
+        )
+
     def scale_up(self, draft: Draft, units: int) -> None:
         if not draft.changes_capacity:
             pair_sizes.scale_up(draft, self.group, units)

@@ -118,6 +118,7 @@ class Sides:
     source: Group
     spot: Group
     autoscaled: bool = False  # a running autoscaler finds both. Only looked up while one of them is short
+    is_twin: bool = False  # spot_group made the spot group
 
 
 @dataclass(frozen=True)

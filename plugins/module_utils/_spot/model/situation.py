@@ -10,7 +10,7 @@ from .demand import Demand
 from .group import Group, Pool
 from .node import Node, Pod
 from .policy import Policy
-from .reasons import Reason
+from .reasons import Code, Reason
 from .steps import SetInstanceTypes
 from .workloads import Disruptions, Wait
 
@@ -24,6 +24,11 @@ class Quote:
     spot: float | None = None
     on_demand: float | None = None
     dear_pools: frozenset[Pool] = frozenset()  # where spot costs as much as on-demand
+
+    @property
+    def no_source(self) -> Reason | None:
+        """Of a spot group whose pair lacks the other group, so that nothing can fall back."""
+        return self.doubt if self.doubt and self.doubt.code == Code.NO_SOURCE else None
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,9 @@ def absent(other: Group) -> Group:
     return Group("", desired=0, minimum=0, maximum=0, zones=other.zones, percent=100)
 
 
-def joined(name: str, source: Group, spot: Group, state: State | None, wish: MarketChoice | None) -> Group:
+def joined(
+    name: str, source: Group, spot: Group, state: State | None, wish: MarketChoice | None, *, is_twin: bool = False
+) -> Group:
     source, spot = _as_side(source, ON_DEMAND), _as_side(spot, SPOT)
     left_spot = state is not None and state.market.left_spot_for is not None
     not_on_spot = not spot.desired and (source.desired > source.minimum or wish != "auto")
@@ -36,7 +38,7 @@ def joined(name: str, source: Group, spot: Group, state: State | None, wish: Mar
         rebalanced=spot.rebalanced,
         last_ended_at=max(source.last_ended_at, spot.last_ended_at),
         tagged_for_autoscaler=source.tagged_for_autoscaler or spot.tagged_for_autoscaler,
-        sides=Sides(source, spot),
+        sides=Sides(source, spot, is_twin=is_twin),
     )
 
 

@@ -100,7 +100,8 @@ class Joining:
         except InputError as error:
             fault = Reason(Code.INVALID_STATE, str(error))
         sides = (each.group if each else pair_group.absent(either.group) for each in (source, spot))
-        group = pair_group.joined(name, next(sides), next(sides), state, reading.policy.wish)
+        is_twin = row.spot is not None and keys.OWNER in row.spot.tags
+        group = pair_group.joined(name, next(sides), next(sides), state, reading.policy.wish, is_twin=is_twin)
         descriptions = {market: each.description for market, each in zip(MARKETS, (source, spot), strict=True) if each}
         description = replace(
             joined_description(descriptions), state_tag=state_tag.encode(state) if state else None, record_key=row.key

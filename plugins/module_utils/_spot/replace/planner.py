@@ -100,7 +100,8 @@ def _as_reported(work: Replacement, progress: Progress, demand: Demand) -> Progr
         return progress
     if demand.pods:
         return Progress(f"{demand}.")
-    obstacle = demand.obstacle or progress.obstacle or _with_pods(work.decision.blocked_by, work.group)
+    obstacle = demand.obstacle or work.situation.quote.no_source or work.capacity.lack_of_fallback(work.decision)
+    obstacle = obstacle or progress.obstacle or _with_pods(work.decision.blocked_by, work.group)
     return replace(progress, obstacle=obstacle)
 
 

@@ -18,7 +18,7 @@ from ..market import shortage
 from ..model import mix
 from ..model.cluster_view import Autoscaler, ClusterView
 from ..model.demand import Demand
-from ..model.group import ON_DEMAND, Group, Instance, units
+from ..model.group import ON_DEMAND, SPOT, Group, Instance, Market, units
 from ..model.reasons import Code, Reason
 from ..model.situation import Situation
 from ..model.state import State
@@ -81,8 +81,10 @@ class _Sharing:
             return
         new_nodes, by_zone = self._new_nodes(group), mix.zone_units(group)
         offer = new_nodes.offers[0]
+        of_market = {ON_DEMAND: new_nodes, SPOT: self._new_nodes(group, SPOT)}
         for each in arriving:
-            self._arriving[each.id] = self._add(group, new_nodes.template(each.type, each.zone))
+            template = of_market[each.market or ON_DEMAND].template(each.type, each.zone)
+            self._arriving[each.id] = self._add(group, template)
         for _ in range(math.ceil(unfilled / offer.weight)):
             zone = min(group.zones, key=by_zone.__getitem__)
             by_zone[zone] += offer.weight
@@ -155,18 +157,20 @@ class _Sharing:
                 return node.name
         return ""
 
-    def _new_nodes(self, group: Group) -> NewNodes:
-        return NewNodes(self._view, group, ON_DEMAND)
+    def _new_nodes(self, group: Group, market: Market = ON_DEMAND) -> NewNodes:
+        return NewNodes(self._view, group, market)
 
     def _worth_a_node(self, situation: Situation, autoscaler: Autoscaler | None) -> list[scheduling.Pod]:
         born_by = situation.now - autoscaler.pod_delay if autoscaler and autoscaler.pod_delay else math.inf
         return [pod for pod in self._left if not _expendable(pod, autoscaler) and pod.created <= born_by]
 
-    def _need(self, group: Group, pods: Sequence[scheduling.Pod], zones: Sequence[str]) -> Need:
+    def _need(
+        self, group: Group, pods: Sequence[scheduling.Pod], zones: Sequence[str], market: Market = ON_DEMAND
+    ) -> Need:
         """The group's nodes that the pods need, and the pods that those would take."""
         if not pods or not zones:
             return Need((), (), (), ())
-        new_nodes = self._new_nodes(group)
+        new_nodes = self._new_nodes(group, market)
         templates = [new_nodes.template(new_nodes.offers[0].type, zone) for zone in zones]
         return nodes_needed(pods, templates, cluster=self._scheduler)
 
@@ -187,13 +191,20 @@ class _Sharing:
     def _obstacle(self, situation: Situation) -> Reason | None:
         group = situation.group
         autoscaler, zones = self._view.autoscaler(group.name), _zones_with_capacity(situation)
-        need = self._need(group, self._worth_a_node(situation, autoscaler), group.zones)
+        waiting = self._worth_a_node(situation, autoscaler)
+        need = self._need(group, waiting, group.zones)
         pods: Sequence[scheduling.Pod] = need.served if _lacked_spot(situation) else need.sure
         hopeless_before = self._hopeless_before(group)
         if in_vain := [pod for pod in pods if pod.created <= hopeless_before]:
             pods, cause = in_vain, "The nodes that came are in other zones, or of other types, than is needed."
-        elif not pods or not _lacked_spot(situation):
+        elif not _lacked_spot(situation):
             return None
+        elif not pods:
+            if not (pods := self._need(group, waiting, group.side(SPOT).zones, SPOT).served):
+                return None
+            cause = (
+                "Only a spot node would do: the on-demand ones lack a zone or label that is needed, or have a taint."
+            )
         elif cannot_launch := _cannot_launch(situation):
             cause = cannot_launch
         elif not autoscaler:
@@ -237,6 +248,8 @@ def _room(situation: Situation, autoscaler: Autoscaler) -> int:
 def _cannot_launch(situation: Situation) -> str:
     """Why asking the group for more would bring no node."""
     group, now = situation.group, situation.now
+    if lone := situation.quote.no_source:
+        return lone.message
     if "Launch" in group.suspended:
         return "The group's process Launch is suspended."
     if launch := shortage.launch_fault(group, now):

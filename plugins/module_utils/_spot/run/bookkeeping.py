@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ..._core.errors import NodetideError
+from ..model.group import SPOT
 from ..model.reasons import Code
 from ..observe.identity import WrongClusterError
 from ..savings.credit import credit_for
@@ -23,7 +24,7 @@ def keep_ledger(engine: Engine, warn: Callable[[str], None]) -> None:
     listing = engine.observer.listing
     prices = {**engine.observer.prices.on_demand, **settings.given_prices}
     credits = {
-        each.group.name: credit_for(each.first, each.group, switched=not each.observation.skip_reason)
+        each.group.side(SPOT).name: credit_for(each.first, each.group, switched=not each.observation.skip_reason)
         for each in groups
     }
     try:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from ..._core.clock import Clock
+from ..model.group import MARKETS
 from ..observe.notices import FailedLaunch
 from .group_run import GroupRun
 
@@ -40,11 +41,12 @@ class FailedLaunches:
     def next_pass(self, groups: Mapping[str, GroupRun]) -> float:
         """When the next one is due, or infinity. Each event gets one, and more while AWS does not list the launch."""
         earliest = max(self._last_pass + _SHORTEST_GAP, self._rested_at - (BURST - 1) * STEADY_GAP)
+        runs = {run.observation.group.side(market).name: run for run in groups.values() for market in MARKETS}
         for name, heard in self._latest.items():
             if self._answered.get(name) is not heard:
                 return earliest
             in_time = max(earliest, self._clock.monotonic()) < heard.at + LONGEST_LAG
-            if in_time and not (name in groups and _lists(groups[name], heard.launch)):
+            if in_time and not (name in runs and _lists(runs[name], heard.launch)):
                 return earliest
         return math.inf
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 from collections.abc import Callable
 
@@ -13,7 +14,18 @@ from ..model.steps import Terminate
 from ..settings import Settings
 from .engine import Engine
 
-_ASK_AGAIN_AFTER = 5
+# We serve no other group, so the Lease is let go whenever we only wait, and for longer than a watch takes to ask again.
+_IDLE_FROM, _LET_GO_FOR = 1, 5
+
+
+class _IdleError(Exception):
+    pass
+
+
+def _wait_unless_idle(seconds: float) -> None:
+    if seconds >= _IDLE_FROM:
+        raise _IdleError
+    time.sleep(seconds)
 
 
 def move_back(aws: Aws, settings: Settings, spot_group: str, timeout: float, warn: Callable[[str], None]) -> list[str]:
@@ -26,18 +38,21 @@ def move_back(aws: Aws, settings: Settings, spot_group: str, timeout: float, war
     engine = Engine(aws, settings, time, lambda _: None)
     engine.observer.moving_back = spot_group
     while engine.survey():
-        engine.work(deadline, time.sleep)
-        obstacles = [run.plan.progress.obstacle for run in engine.groups.values()]
-        if time.monotonic() >= deadline or not any(each and each.code == Code.LEASE_HELD for each in obstacles):
-            break
-        time.sleep(_ASK_AGAIN_AFTER)
+        with contextlib.suppress(_IdleError):
+            engine.work(deadline, _wait_unless_idle)
+            obstacles = [run.plan.progress.obstacle for run in engine.groups.values()]
+            if time.monotonic() >= deadline or not any(each and each.code == Code.LEASE_HELD for each in obstacles):
+                break
+        time.sleep(_LET_GO_FOR)
     for warning in list(engine.warnings):
         warn(warning)
     if not (run := next(iter(engine.groups.values()), None)):
         raise NodetideError(f"{spot_group} is not the spot group of a pair in the cluster {settings.cluster}.")
-    if left := run.group.side(SPOT).instances:
+    left, state = len(run.group.side(SPOT).instances), run.group.state
+    if left or (state and state.batch):
         plan = run.plan
         cause = run.error or plan.progress.obstacle or (not plan.progress.waiting and plan.reason)
         why = engine.refusal or (cause.message if cause else f"{plan.progress.waiting} Run this again to go on.")
-        raise NodetideError(f"{spot_group} still has {len(left)} node{'s' * (len(left) > 1)}. {why}")
+        what = f"still has {left} node{'s' * (left > 1)}" if left else "is empty, but its last batch is still open"
+        raise NodetideError(f"{spot_group} {what}. {why}")
     return [step.instance_id for step in run.done if isinstance(step, Terminate)]

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..._kube.events import Event
-from ..model.group import ON_DEMAND, Group, market_at
+from ..model.group import ON_DEMAND, Group, Market, market_at
 from ..model.plan import Plan, Staying
 from ..model.reasons import Code, Reason
-from ..model.steps import Cordon, GiveUp, SetOnDemandPercent, Step
+from ..model.state import State
+from ..model.steps import Cordon, GiveUp, SaveState, SetOnDemandPercent, Step
 
 _SPOT_FAILED = (Code.SPOT_SHORTAGE, Code.SPOT_INTERRUPTED)
 
@@ -22,14 +23,14 @@ class Entry(NamedTuple):
 def changes(group: Group, plan: Plan, done: Sequence[Step]) -> Iterator[Entry]:
     """`group` is as it was before the steps that were `done`."""
     name, reason = group.name, plan.reason
+    for market in _markets_turned_to(group, plan, done):
+        topic, message = f"{name} {market} {reason.code}", f"{name} now launches {market}. {reason.message}"
+        if market == ON_DEMAND and reason.code in _SPOT_FAILED:
+            yield Entry("", Event("Warning", "FellBack", topic, message))
+        else:
+            yield Entry("", Event("Normal", "MarketChanged", topic, message))
     for step in done:
-        if isinstance(step, SetOnDemandPercent) and (market := market_at(step.percent)) != market_at(group.percent):
-            topic, message = f"{name} {market} {reason.code}", f"{name} now launches {market}. {reason.message}"
-            if market == ON_DEMAND and reason.code in _SPOT_FAILED:
-                yield Entry("", Event("Warning", "FellBack", topic, message))
-            else:
-                yield Entry("", Event("Normal", "MarketChanged", topic, message))
-        elif isinstance(step, Cordon) and step.on:
+        if isinstance(step, Cordon) and step.on:
             message = f"Draining this node of {name}. {_why_drained(group, plan, step.node.name)}"
             yield Entry(step.node.name, Event("Normal", "Draining", name, message))
 
@@ -48,6 +49,21 @@ def troubles(group: Group, plan: Plan, done: Sequence[Step], error: Reason | Non
         if instance.node:
             message = f"This node of {name} cannot be replaced. {why.message}"
             yield Entry(instance.node.name, Event("Warning", "NodeBlocked", why.code, message))
+
+
+def _markets_turned_to(group: Group, plan: Plan, done: Sequence[Step]) -> list[Market]:
+    markets = [market_at(step.percent) for step in done if isinstance(step, SetOnDemandPercent)]
+    if group.sides and done and _pair_turns(group.state or State(), plan):
+        markets.append(plan.market)
+    return [market for market in markets if market != market_at(group.percent)]
+
+
+def _pair_turns(before: State, plan: Plan) -> bool:
+    """A pair has no percentage. It turns when it notes that it leaves spot or returns, or opens a first batch."""
+    return any(
+        after.market.left_spot_for != before.market.left_spot_for or (after.batch and before.pacing.since is None)
+        for after in (step.state for step in plan.steps if isinstance(step, SaveState) and step.state)
+    )
 
 
 def _why_drained(group: Group, plan: Plan, node: str) -> str:

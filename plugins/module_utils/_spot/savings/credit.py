@@ -15,6 +15,11 @@ from .ledger import Credit
 
 def credit_for(first: Group, latest: Group, *, switched: bool) -> Credit | None:
     """`first` is the group as the run found it. None while it is left alone, and has no spot."""
+    if latest.sides and latest.sides.is_twin:
+        return Credit.SWITCH
+    if latest.sides:
+        had_nodes = first.side(SPOT).instances and not first.state
+        return Credit.OWNER if had_nodes else Credit.SWITCH if switched else None
     if not switched:
         has_spot = latest.percent != 100 or any(each.market == SPOT for each in latest.instances)
         return Credit.OWNER if has_spot else None

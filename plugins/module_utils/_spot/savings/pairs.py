@@ -5,23 +5,28 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import TypeVar
 
-from .ledger import Cause, Day, Ledger, Usage, joined, total
+from .ledger import Cause, Day, Ledger, combined, joined, total
+
+_T = TypeVar("_T")
 
 
 def with_pairs_joined(ledger: Ledger, names: Mapping[str, str]) -> Ledger:
     """`names` has the pair's name for each of its two groups."""
 
-    def day_of(day: Day) -> Day:
-        used: dict[str | None, list[Usage]] = defaultdict(list)
-        for group, usage in day.groups.items():
-            used[group and names.get(group, group)].append(usage)
-        return Day(day.start, {name: total(usages) for name, usages in used.items()})
+    def summed(by_group: Mapping[str | None, _T], add: Callable[[list[_T]], _T]) -> dict[str | None, _T]:
+        parts: dict[str | None, list[_T]] = defaultdict(list)
+        for group, part in by_group.items():
+            parts[group and names.get(group, group)].append(part)
+        return {name: add(each) for name, each in parts.items()}
 
+    days = tuple(Day(day.start, summed(day.groups, total)) for day in ledger.days)
+    splits = {start: summed(by_group, combined) for start, by_group in ledger.splits.items()}
     gaps = (
         gap._replace(subject=names.get(gap.subject, gap.subject)) if gap.cause == Cause.INSTANCES_LOST else gap
         for gap in ledger.gaps
     )
-    return replace(ledger, days=tuple(map(day_of, ledger.days)), gaps=joined(gaps))
+    return replace(ledger, days=days, splits=splits, gaps=joined(gaps))

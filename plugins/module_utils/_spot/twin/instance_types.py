@@ -25,7 +25,7 @@ def types_for(
         types = order.types
     elif not own:
         raise InputError(f"{source.name} names no instance type to find stand-ins for. Give instance_types as a list.")
-    elif twin and twin.node_group and source.node_group and own[0] in has:
+    elif twin and twin.node_group and source.node_group and own[0] in has and set(has) - set(own):
         return has  # other types take a new node group, which a change of prices is not worth
     else:
         image = (source.launch or {}).get("ImageId") or (EKS_IMAGE if source.node_group else "")

@@ -60,6 +60,8 @@ def _advance(job: Job, source: Found | None, known: Found) -> bool:
         _send_back(job, source, twin)
         _drain(job, twin)
         return False
+    if keys.REMOVING in twin.tags and twin.group:
+        _drain(job, twin)  # a run that was killed after the last node may have left marks on the source's
     try:
         job.send(_deletion(job, twin))
     except ServiceError as error:
