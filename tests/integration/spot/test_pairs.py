@@ -120,7 +120,7 @@ def test_m5_m7_m12_what_cannot_move_is_named(sandbox):
         empty_the_spot_group(sandbox, "grown")
 
 
-def test_m11_a_successor_is_a_healthy_target_before_its_predecessor_is_drained(sandbox):
+def test_m11_a_successor_is_a_healthy_target_before_its_predecessor_is_drained(sandbox, tmp_path):
     arn = sandbox.create_target_group("web")
     sandbox.create_pair("web", managed=False, size=1, zones="a", TargetGroupARNs=[arn])
     sandbox.create_deployment("shop", group="web", replicas=1)
@@ -129,9 +129,8 @@ def test_m11_a_successor_is_a_healthy_target_before_its_predecessor_is_drained(s
 
     switch(timeout=1)
     sandbox.wait_for_group("web-spot")
-    waiting = only_group(switch(timeout=2))
-    assert waiting["status"] == "in_progress"
-    assert "healthy in the target group" in waiting["message"]
+    assert only_group(switch(timeout=4, progress_file=str(tmp_path / "progress")))["status"] == "in_progress"
+    assert "healthy in the target group" in (tmp_path / "progress").read_text()
     assert not any(node["spec"].get("unschedulable") for node in sandbox.nodes())
     assert (sandbox.tags("web"), sandbox.tags("web-spot")) == before
 
