@@ -48,7 +48,7 @@ def fetch(port, path):
             return reply.status, reply.read().decode()
     except HTTPError as error:
         return error.code, error.read().decode()
-    except URLError:
+    except (URLError, ConnectionError):
         return 0, ""
 
 
