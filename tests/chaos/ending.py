@@ -40,7 +40,13 @@ def _expected_of_pair(pair, status):
     wish = pair.tags.get(MARKET)
     leaving, target = pair.sides if wish == "auto" else pair.sides[::-1]
     left = bool(wish) and leaving.desired > leaving.minimum
-    marked = [each.id for each in pair.live if each.unschedulable or each.annotations or each.labels or each.taints]
+    # The note of a failed drain spaces out the tries, so it stays for as long as there are nodes to move.
+    notes = {"nodetide/drain-failed"} if left else set()
+    marked = [
+        each.id
+        for each in pair.live
+        if each.unschedulable or each.annotations.keys() - notes or each.labels or each.taints
+    ]
     return {
         "status": (status, "blocked" if left else "settled" if wish else "skipped"),
         "room that was not used": (left and target.maximum - target.desired, 0),

@@ -73,7 +73,8 @@ def set_wish(world, group, wish="any"):
     wish = world.dice.choice(["auto", "on-demand", "on-demand", None]) if wish == "any" else wish
     group.family.tags.pop(MARKET, None)
     group.family.tags |= {MARKET: wish} if wish else {}
-    group.opted_out |= not wish
+    for side in group.family.sides:
+        side.opted_out |= not wish
     return f"the owner asks for {wish}"
 
 

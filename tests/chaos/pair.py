@@ -119,7 +119,9 @@ class Pair:
     def resize(self, side, request):
         """The product's write."""
         world, process, more = self.world, self.world.clock.process, request["DesiredCapacity"] - side.desired
-        if world.lease_holder is not process or world.now < process.cut_off_until:
+        # A run whose call to Kubernetes has just failed cannot tell that it holds the Lease.
+        unsure = process.missed_kubernetes_at > process.listed_nodes_at and "intended" not in self.record
+        if world.lease_holder is not process or world.now < process.cut_off_until or unsure:
             falls_back = self.spot.last_failure and (more > 0) == (side is self.source)
             world.require(falls_back, f"the Lease: {process} resized {side.name} without it, in no fallback")
             side.note_doubt("a fallback had no Lease to keep its count in", arose=True)

@@ -246,6 +246,29 @@ def the_autoscaler_asks_for_what_a_killed_run_meant_to(scenario):
     _expect(scenario, pair, 0, 2)
 
 
+def the_autoscaler_asks_in_vain_for_what_a_killed_run_meant_to(scenario):
+    pair, world = scenario.add_pair(size=0, on_spot=1), scenario.world
+    world.spot_price = 0.12
+    scenario.wire.before_call = lambda action: "kill" if action == "UpdateAutoScalingGroup" else None
+    scenario.run()
+    scenario.wire.before_call, world.on_demand_available = lambda action: None, False
+    scenario.changed(pair.source, others.scale_up(world, pair.source))
+    scenario.clock.sleep(60)
+    scenario.run()
+    world.require(pair.desired == 2, "rule 4: the autoscaler's request was withdrawn")
+
+
+def a_node_that_did_not_join_keeps_its_zone_from_emptying(scenario):
+    pair, world = scenario.add_pair(size=0, on_spot=3, zones=2), scenario.world
+    world.spot_price, world.nodes_join = 0.12, False
+    scenario.start(timeout=300)
+    scenario.clock.sleep(30)
+    world.reclaim(min(pair.spot.live, key=lambda each: pair.spot.in_zone(each.zone)))
+    scenario.changed(pair.spot, "AWS takes the only spot node of a zone, and the one that it launches does not join")
+    scenario.wait()
+    _expect(scenario, pair, 0, 3)
+
+
 def spot_comes_as_its_request_is_withdrawn(scenario):
     pair, world = scenario.add_pair(size=0, on_spot=3), scenario.world
     reclaim(scenario, pair)
@@ -286,5 +309,7 @@ STORIES = {
         *(a_drain_fails_in_the_fullest_zone, a_notice_leaves_the_zones_even, aws_replaces_a_node_itself),
         *(eks_is_upgrading_the_source, a_successor_is_not_a_healthy_target, spot_comes_as_its_request_is_withdrawn),
         *(the_autoscaler_asks_for_what_a_killed_run_meant_to, the_pair_is_parted_in_a_batch),
+        the_autoscaler_asks_in_vain_for_what_a_killed_run_meant_to,
+        a_node_that_did_not_join_keeps_its_zone_from_emptying,
     )
 }

@@ -42,13 +42,13 @@ def read_launch(activity: Mapping[str, Any], listed: Mapping[str, Ec2Instance]) 
     if not description.startswith("Launching a new EC2 instance"):
         return None
     time = activity["StartTime"].timestamp()
-    said = activity.get("StatusMessage") or description
+    said, cause = activity.get("StatusMessage") or description, activity.get("Cause", "")
+    set_explicitly = "explicitly set" in cause
     if activity["StatusCode"] == "Failed" or (activity["StatusCode"] == "Cancelled" and _DIED_AT_LAUNCH.search(said)):
         # A group that is only balancing its zones or pools has all the capacity that it was asked for.
-        return None if "balanc" in activity.get("Cause", "").lower() else Launch(time, failure=said)
+        return None if "balanc" in cause.lower() else Launch(time, failure=said, set_explicitly=set_explicitly)
     launched = re.search(r"\bi-[0-9a-f]+", description)
     if not launched or activity["StatusCode"] == "Cancelled":
         return None
     market = listed[launched[0]].market if launched[0] in listed else None
-    cause = activity.get("Cause", "")
-    return Launch(time, "", market, launched[0], "difference between" in cause, "explicitly set" in cause)
+    return Launch(time, "", market, launched[0], "difference between" in cause, set_explicitly)

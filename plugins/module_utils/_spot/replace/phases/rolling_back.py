@@ -32,6 +32,9 @@ def give_surge_back(work: Replacement, obstacle: Reason | None) -> Progress:
     if headroom.arriving and not work.draft.state.pacing.stalled:
         return work.wait_for_capacity()  # until a node has joined, we cannot know that no pod is on its way there
     for instance in sorted(headroom.arriving, key=lambda instance: -instance.launched):
+        if kept := work.capacity.kept_by(work.decision, instance, headroom.draining):
+            obstacle = obstacle or kept
+            continue
         if instance.node is None:
             work.terminate(instance)
             return Progress("Removing the instance that did not join.")
