@@ -17,8 +17,10 @@ SPOT_RANK = 10
 _BY_TERRAFORM = "-?[0-9]{18}[0-9a-f]{8}"
 _BY_EKS = "-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _GENERATED = f"({_BY_TERRAFORM})?({_BY_EKS})?$"
+# The end of any word but no, non and not. Go's patterns cannot look behind.
+_NOT_NEGATED = "([^not]|(^|[^o])[nt]|((^|[^n])o|[^-_]no)[nt]?)"
 # spot_group names its groups so, which lets one that is made later rank first too.
-NAMED_SPOT = f"-spot{_GENERATED}"
+NAMED_SPOT = f"{_NOT_NEGATED}-spot{_GENERATED}"
 
 
 def pattern_for(group: str) -> str:

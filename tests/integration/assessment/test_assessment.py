@@ -198,3 +198,15 @@ def test_clusters_share_their_regions_reservations_and_calls_do_not_grow_with_gr
         ({}, "cluster_name is empty"),
     ):
         assert cause in run_module("spot_assessment_info", **options)["msg"]
+
+
+def test_no_saving_is_promised_where_spot_group_or_the_switch_would_refuse(sandbox):
+    weighted = {"m5.large": 1, "m5.xlarge": 2}
+    sandbox.create_group("owned", size=1, overrides=weighted, tags={"alpha.eksctl.io/nodegroup-name": "owned"})
+    sandbox.create_group("plain", size=1, overrides=weighted)
+    mixed = {"distribution": {"OnDemandPercentageAboveBaseCapacity": 50}}
+    sandbox.create_pair("mixed", managed=False, size=1, spot_group=mixed)
+    result = assess(prefer_pairs=True)
+    assert by_name(result, "way") == {"owned": "stay", "plain": "tag", "mixed": "stay"}
+    assert "weighted" in by_name(result, "message")["owned"]
+    assert "launches on-demand" in by_name(result, "message")["mixed"]

@@ -5,6 +5,7 @@ import yaml
 
 from tests.integration.aws_autoscaler import faults
 from tests.integration.aws_autoscaler.clusters import CONFIG_MAPS, bare_eks, install, succeed
+from tests.integration.aws_autoscaler.shell import paste
 from tests.integration.aws_autoscaler.test_doctor import codes, cure, findings, problems
 from tests.sandbox.kube.api import GROUP_LABEL
 
@@ -86,3 +87,38 @@ def test_a_managed_group_at_zero_is_judged_by_its_node_group_and_grown_through_e
     sandbox.create_deployment("model", replicas=2, requests=WHOLE_NODE, spec=tolerant, wait=False)
     cure(sandbox, "group_at_maximum", "will reach its maximum of 1", "update-nodegroup-config")
     assert problems() == []
+
+
+def test_a_managed_group_of_fixed_size_is_grown_through_eks_and_one_on_spot_is_sent_to_a_source(sandbox):
+    bare_eks(sandbox)
+    install()
+    sandbox.create_nodegroup("apps", size=1, min_size=1, max_size=1)
+    sandbox.create_nodegroup("cheap", size=0, max_size=2, spot=True)
+    found = {(each["code"], each["subject"].split("-")[1]): each for each in findings() if "eks-" in each["subject"]}
+    assert "cluster_name=prod -e source=apps" in found["spot_unavailable", "apps"]["cause"]
+    assert "nodetide/source=" in found["spot_unavailable", "cheap"]["cause"]
+    paste(found["group_fixed_size", "apps"]["fix"])
+    assert sandbox.nodegroup("apps")["scalingConfig"]["maxSize"] == 3
+
+
+def test_the_fixes_for_a_twin_keep_its_types_and_outlast_spot_group(sandbox):
+    bare_eks(sandbox)
+    install()
+    sandbox.create_group("apps", size=0, max_size=3, autoscaled=True)
+    faults.set_tags(sandbox, "apps", {f"{faults.TEMPLATE}label/{GROUP_LABEL}": None})
+    succeed("spot_group", source="apps", instance_types="m5a.large")
+    faults.pending_pod(sandbox, "picky", nodeSelector={"team": "shop"})
+    (of_twin,) = [each for each in problems() if each["subject"] == "Group apps-spot"]
+    assert of_twin["code"] == "node_template_missing"
+    paste(of_twin["fix"])
+    assert not succeed("spot_group", source="apps", instance_types="m5a.large")["changed"]
+
+    sandbox.scale_deployment("picky", 0)
+    ec2, newer = sandbox.aws("ec2"), {"ImageId": "ami-0fedcba9876543210"}
+    ec2.create_launch_template_version(LaunchTemplateName="apps", SourceVersion="1", LaunchTemplateData=newer)
+    latest = {"LaunchTemplateName": "apps", "Version": "$Latest"}
+    sandbox.aws("autoscaling").update_auto_scaling_group(AutoScalingGroupName="apps", LaunchTemplate=latest)
+    cure(sandbox, "pair_out_of_date", newer["ImageId"])
+    assert problems() == []
+    overrides = sandbox.group("apps-spot")["MixedInstancesPolicy"]["LaunchTemplate"]["Overrides"]
+    assert overrides == [{"InstanceType": "m5a.large"}]

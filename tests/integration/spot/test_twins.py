@@ -152,6 +152,21 @@ def test_auto_widens_a_managed_twin_that_has_only_the_sources_type(sandbox):
     assert {"m5.large", "m5a.large"} < set(sandbox.nodegroup("apps-spot")["instanceTypes"])
 
 
+def test_auto_keeps_the_given_types_of_a_managed_twin_until_they_no_longer_stand_in(sandbox):
+    sandbox.create_nodegroup("apps", size=0, instance_types=["m5.large"])
+    twin(instance_types="m5a.large", tags={"nodetide/threshold": "60"})
+    assert not twin()["changed"]
+
+    sandbox.create_nodegroup("larger", size=0, instance_types=["m5.xlarge"])
+    eks, old = sandbox.aws("eks"), {"clusterName": "prod", "nodegroupName": "apps"}
+    eks.delete_nodegroup(**old)
+    eks.get_waiter("nodegroup_deleted").wait(**old, WaiterConfig={"Delay": 1})
+    result = kept(source="larger", name="apps-spot")
+    made = sandbox.nodegroup("apps-spot")
+    assert (made["instanceTypes"][0], made["tags"]["nodetide/threshold"]) == ("m5.xlarge", "60")
+    assert '{"nodetide/threshold": "60"}' in " ".join(result["warnings"])
+
+
 def test_a_self_managed_twin_follows_a_source_that_is_made_anew(sandbox):
     old, new = (sandbox.create_target_group(name) for name in ("old", "new"))
     common = {"size": 0, "autoscaled": True, "VPCZoneIdentifier": ",".join(sandbox.subnets())}

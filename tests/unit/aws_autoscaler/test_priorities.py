@@ -1,3 +1,5 @@
+from itertools import product
+
 import pytest
 from ansible_collections.nodetide.autoscale.plugins.module_utils._autoscaler import priorities
 
@@ -14,6 +16,14 @@ def test_a_group_named_as_ours_ranks_first_with_no_list():
     assert all(map(ranks_first, named))
     assert not any(map(ranks_first, ["apps", f"eks-apps{BY_EKS}", "spot-tools", "apps-spotify", "hotspot"]))
     assert priorities.spot_first(named) == priorities.spot_first([])
+
+
+def test_a_name_that_says_no_spot_ranks_below_its_twin():
+    rank = priorities.spot_first([])
+    words = ("".join(letters) for length in range(1, 6) for letters in product("nota", repeat=length))
+    for word, before in product(words, ["", "apps-", "eks-apps_"]):
+        assert bool(priorities.rank(rank, f"{before}{word}-spot")) == (word not in ("no", "non", "not")), word
+    assert ranks_first(f"eks-apps-non-spot-spot{BY_EKS}")
 
 
 @pytest.mark.parametrize("name", ["cheap.prod", """it's "a" $(group) {{ 1 }} [*+?|\\""", "größe #1"])

@@ -74,6 +74,8 @@ def examine(request: Request) -> Outcome:
     pairing = read_pairs(exam, aws, scene)
     examine_pairs(exam, aws, scene, scalers, pairing)
     examined = [group for group in scene.groups if group.name in scaled] if scalers else scene.workers
+    for group in examined:
+        exam.add(check_group(scene, scaled.get(group.name), group))
     _examine_groups(exam, aws, scene, examined, pairing)
     if kube and groups and scalers:
         idle_nodes = examine_usage(exam, aws, kube, scene, scalers)
@@ -166,8 +168,6 @@ def _launch_times(exam: Examination, scene: Scene, instances: Iterable[Json]) ->
 def _examine_groups(exam: Examination, aws: Aws, scene: Scene, scaled: Sequence[Group], pairing: Pairing) -> None:
     paired = {side.group: side for pair in pairing.pairs for side in (pair.source, pair.spot)}
     paired |= {lone.spot.group: lone.spot for lone in pairing.lone}
-    for group in scaled:
-        exam.add(check_group(scene, group))
     for group in scene.workers:
         exam.add(check_spot(scene, group, paired.get(group.name)))
     recent = fleet.activities_since(aws, scene.now - _ACTIVITY_SECONDS)

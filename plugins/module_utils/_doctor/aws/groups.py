@@ -19,7 +19,8 @@ from ..._spot.observe.eligibility import TEMPLATE_REQUESTS_SPOT, obstacle
 from ..._spot.observe.instances import read_launch
 from ..._spot.observe.pairs import Side
 from ..common import script
-from .scene import Group, Scene
+from .discovery import resizing
+from .scene import Group, Scaler, Scene
 
 FIXED_SIZE = FindingKind("group_fixed_size", "info", "A group's minimum is its maximum, so its size cannot change.")
 SUSPENDED = FindingKind("process_suspended", "error", "A group's Launch or Terminate process is suspended.")
@@ -35,7 +36,7 @@ SPOT_TAG_INVALID = FindingKind("spot_tag_invalid", "warning", "A spot policy tag
 _PERCENT = "OnDemandPercentageAboveBaseCapacity"
 
 
-def check_group(scene: Scene, group: Group) -> Iterator[Finding]:
+def check_group(scene: Scene, scaler: Scaler | None, group: Group) -> Iterator[Finding]:
     """Of a group that the autoscaler finds."""
     size, cli = group.raw["MaxSize"], scene.cli
     if not tag_keys.is_worker_group(group.tags):
@@ -44,7 +45,7 @@ def check_group(scene: Scene, group: Group) -> Iterator[Finding]:
             fix = cli.on_group("update-auto-scaling-group", group.name, min_size=desired, max_size=desired)
             yield CONTROL_PLANE.about(group.subject, "It holds no workers, yet the autoscaler may resize it.", fix)
     elif group.is_fixed:
-        fix = cli.on_group("update-auto-scaling-group", group.name, max_size=roomier(size))
+        fix = resizing(scene, scaler, group, most=roomier(size))
         yield FIXED_SIZE.about(group.subject, f"Its minimum and its maximum are both {size}.", fix)
 
     suspended = group.suspended
@@ -93,7 +94,7 @@ def check_launches(
         if group.name in sources:
             cause += f" The autoscaler and the switch grow its source {sources[group.name]} instead."
             fix = scene.cli.playbook("switch", cluster_name=scene.cluster)
-        elif reason := _spot_obstacle(group):
+        elif reason := _spot_obstacle(scene, group):
             cause += f" Nor can the spot switch move this one: {reason.message}"
         else:
             fix = scene.cli.playbook("switch", cluster_name=scene.cluster)
@@ -102,15 +103,15 @@ def check_launches(
         yield SPOT_SHORTAGE.about(group.subject, cause, fix)
 
 
-def _spot_obstacle(group: Group) -> Reason | None:
+def _spot_obstacle(scene: Scene, group: Group) -> Reason | None:
     asks_for_spot = (group.template or {}).get("InstanceMarketOptions", {}).get("MarketType") == "spot"
-    return obstacle(group.raw) or (TEMPLATE_REQUESTS_SPOT if asks_for_spot else None)
+    return obstacle(group.raw, scene.cluster) or (TEMPLATE_REQUESTS_SPOT if asks_for_spot else None)
 
 
 def check_spot(scene: Scene, group: Group, side: Side | None) -> Iterator[Finding]:
     """`side` is given for a group of a pair, whose market the switch never changes."""
     describe = scene.cli("autoscaling describe-auto-scaling-groups", auto_scaling_group_names=[group.name])
-    if not side and (reason := _spot_obstacle(group)):
+    if not side and (reason := _spot_obstacle(scene, group)):
         fix = scene.cli.on_group("delete-warm-pool", group.name) if reason.code == Code.WARM_POOL else describe
         if reason.code == Code.MANAGED_BY_EKS and distribution_of(group.raw).get(_PERCENT, 100):
             fix = scene.cli.playbook("spot_group", cluster_name=scene.cluster, source=Side(group.raw).name)

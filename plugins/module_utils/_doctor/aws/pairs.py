@@ -104,9 +104,10 @@ def _check_images(aws: Aws, scene: Scene, pairs: Sequence[Pair]) -> Iterator[Fin
             f"Its source {pair.name} launches {images[pair.source.group]}, and it launches {images[pair.spot.group]}."
         )
         if keys.OWNER in pair.spot.tags:
-            cause += " Run spot_group again, with any instance_types that you gave it."
+            cause += " Run spot_group again. The fix keeps its types and its maximum."
             most = pair.spot.raw["MaxSize"]
-            own = {} if most == pair.source.raw["MaxSize"] else {"max_size": most}
+            own: dict[str, object] = {"instance_types": list(launch_source.override_weights(pair.spot.raw))}
+            own |= {} if most == pair.source.raw["MaxSize"] else {"max_size": most}
             fix = scene.cli.playbook("spot_group", cluster_name=scene.cluster, source=pair.name, **own)
         else:
             cause += " Give it that image with the tool that made it."

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..._autoscaler import tag_keys
-from ..._autoscaler.node_template import tagged_labels, tagged_resources
+from ..._autoscaler.node_template import tagged_resources
 from ..._core.findings import Finding, FindingKind
 from ..._scheduling.cluster import Cluster
 from ..._scheduling.model import NODE_NAME, Pod
@@ -115,7 +115,7 @@ class PendingCheck:
     def _check_homeless(self, homeless: Mapping[Pod, Fits]) -> Iterator[Finding]:
         """A group at 0 whose tags tell of no label may well be the one that a pod's selector is meant for."""
         empty = (self.scene.group(name) for name in sorted(self._scalers) if not self.scene.group(name).nodes)
-        blank = [group for group in empty if not group.is_eks_managed and not tagged_labels(group.tags)]
+        blank = [group for group in empty if not group.is_eks_managed and not shapes.has_label_tags(group)]
         by_labels, by_cause = defaultdict(list), defaultdict(list)
         for pod, fits in homeless.items():
             left_out = next((name for name, misfit in fits.items() if not misfit and name in self.faults), "")

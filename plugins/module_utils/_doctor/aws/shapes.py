@@ -19,6 +19,9 @@ from ..._scheduling.model import Pod
 from ..._scheduling.reader import read_node
 from ..._scheduling.taints import Taint
 from ..._scheduling.templates import Shape, from_scratch, from_sibling
+from ..._spot.model import keys
+from ..._spot.observe.pairs import Side, named
+from ..common import script
 from .prospects import NextNodes
 from .scene import Group, Scene
 
@@ -105,7 +108,7 @@ def check_template_tags(scene: Scene, group: Group, selected: Container[str]) ->
     if group.raw["MinSize"] or group.is_eks_managed:
         return
     known, source = from_user_data(group), "Its launch template gives its nodes"
-    if not known and not tagged_labels(group.tags):
+    if not known and not has_label_tags(group):
         known, source = _from_nodes(group, selected), "Its nodes have"
     if missing := {key: value for key, value in known.items() if key not in group.tags}:
         yield template_finding(scene, group, missing, f"{source} labels or taints that its tags do not tell of.")
@@ -114,7 +117,16 @@ def check_template_tags(scene: Scene, group: Group, selected: Container[str]) ->
 def template_finding(scene: Scene, group: Group, missing: Mapping[str, str], evidence: str) -> Finding:
     listed = ", ".join(f"{key}={value}" for key, value in missing.items())
     cause = f"{evidence} At size 0 the autoscaler knows a group only by its tags. Add {listed}."
-    return TEMPLATE_MISSING.about(group.subject, cause, scene.cli.tag_group(group.name, missing))
+    # spot_group takes from a twin each such tag that its source lacks.
+    twin_of = group.tags.get(keys.SOURCE, "") if keys.OWNER in group.tags else ""
+    sources = named(twin_of, [Side(each.raw) for each in scene.workers if each is not group]) if twin_of else []
+    names = [group.name, *(side.group for side in sources)]
+    return TEMPLATE_MISSING.about(group.subject, cause, script(*(scene.cli.tag_group(name, missing) for name in names)))
+
+
+def has_label_tags(group: Group) -> bool:
+    """The one that sets a twin apart says nothing of the owner's labels."""
+    return bool(tagged_labels(group.tags).keys() - {keys.CAPACITY_TYPE})
 
 
 def _retag(scene: Scene, group: Group, key: str, text: str) -> str:

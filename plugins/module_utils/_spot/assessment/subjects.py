@@ -16,14 +16,17 @@ from ..model.policy import Policy
 from ..model.reasons import Code, Reason
 from ..observe import eligibility
 from ..observe.groups import read_group, with_nodes
+from ..observe.pair_group import is_all_on_demand
 from ..observe.pairs import Pair, Pairing, Side
 from ..observe.tags import read_tags
 from ..pools.choice import EKS_IMAGE
+from ..twin.objections import beyond_a_twin
 from .launch_data import LaunchData
 from .model import Subject
 from .owners import owning_tool
 
 _PAIR_WILL_DO = {Code.MANAGED_BY_EKS: "EKS manages it", Code.WARM_POOL: "it has a warm pool"}
+_PREFERRED = "prefer_pairs is set"
 _NEW_GROUPS_STRATEGY = "price-capacity-optimized"
 _MOST_TAGS = 50
 _NO_ROOM = Reason(Code.TOO_MANY_TAGS, f"AWS allows a group {_MOST_TAGS} tags, and the switch needs two of them.")
@@ -33,6 +36,7 @@ _NO_ROOM = Reason(Code.TOO_MANY_TAGS, f"AWS allows a group {_MOST_TAGS} tags, an
 class SubjectReader:
     """`machines` and `nodes` are by instance id."""
 
+    cluster: str
     policy: Policy
     launch_data: Mapping[str, LaunchData]
     machines: Mapping[str, Ec2Instance]
@@ -48,7 +52,7 @@ class SubjectReader:
             yield replace(self._as_it_is(lone.spot), obstacle=Reason(Code.INVALID_TAG, lone.why))
 
     def _single(self, side: Side) -> Subject:
-        subject, barred = self._as_it_is(side), eligibility.obstacle(side.raw)
+        subject, barred = self._as_it_is(side), eligibility.obstacle(side.raw, self.cluster)
         if subject.obstacle:
             return subject
         if barred:
@@ -58,8 +62,12 @@ class SubjectReader:
         elif tool := owning_tool(side.group, side.tags):
             why = f"{tool} seems to own it, and would undo a switch"
         else:
-            why = "prefer_pairs is set" if self.prefer_pairs else ""
-        if why and subject.group.percent == 100:
+            why = _PREFERRED if self.prefer_pairs else ""
+        if why and subject.group.percent == 100 and (cause := beyond_a_twin(side.raw)):
+            if why != _PREFERRED:
+                message = f"It needs a spot group, since {why}, and spot_group cannot make one. {cause}"
+                return replace(subject, obstacle=Reason(Code.UNSUPPORTED_POLICY, message))
+        elif why and subject.group.percent == 100:
             group = replace(subject.group, on_demand_base=subject.group.minimum)
             return replace(subject, group=group, strategy=_NEW_GROUPS_STRATEGY, needs_pair=why)
         others = [key for key in side.tags if not key.startswith("aws:") and key not in (keys.MARKET, keys.STATE)]
@@ -68,6 +76,9 @@ class SubjectReader:
     def _pair(self, pair: Pair) -> Subject:
         """The source's minimum stays on on-demand, as a single group's base does."""
         source, spot = self._as_it_is(pair.source), self._as_it_is(pair.spot)
+        barred = eligibility.obstacle_to_a_pair((pair.source.raw, pair.spot.raw), spot.group)
+        if not is_all_on_demand(source.group):
+            barred = Reason(Code.NO_SOURCE, eligibility.not_all_on_demand(pair.name))
         group = replace(
             spot.group,
             name=source.group.name,
@@ -82,7 +93,7 @@ class SubjectReader:
             spot,
             name=pair.name,
             group=group,
-            obstacle=source.obstacle or spot.obstacle,
+            obstacle=source.obstacle or spot.obstacle or barred,
             spot_group=pair.spot.group,
             managed=source.managed,
             spot_maximum=spot.group.maximum,
@@ -100,7 +111,7 @@ class SubjectReader:
         ids = (member["InstanceId"] for member in raw["Instances"])
         listed = {each: self.machines[each] for each in ids if each in self.machines}
         group = with_nodes(read_group(raw, state, listed, (), has_bid=data.has_bid, now=self.now), self.nodes)
-        if (barred := eligibility.obstacle(raw)) and barred.code in _PAIR_WILL_DO:
+        if (barred := eligibility.obstacle(raw, self.cluster)) and barred.code in _PAIR_WILL_DO:
             barred = None
         asks_for_spot = eligibility.TEMPLATE_REQUESTS_SPOT if data.requests_spot and side.source is None else None
         return Subject(

@@ -44,9 +44,10 @@ def survey(target: Target, now: float, warn: Callable[[str], None]) -> Survey:
             yield raw
 
     nodes = read_nodes(listing())
-    subjects = tuple(
-        SubjectReader(target.policy, launch_data, _by_id(machines), nodes, now, target.prefer_pairs, warn).read(pairing)
+    subject_reader = SubjectReader(
+        target.cluster, target.policy, launch_data, _by_id(machines), nodes, now, target.prefer_pairs, warn
     )
+    subjects = tuple(subject_reader.read(pairing))
     types = {kind for each in subjects for kind in (*each.types, *(instance.type for instance in each.running))}
     prices = fetch_prices(aws, types, target.given_prices)
     subjects = tuple(with_more_types(target, subjects, prices, warn))

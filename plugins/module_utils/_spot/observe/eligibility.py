@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import json
 import shlex
+from collections.abc import Iterable
 
 from ..._autoscaler import tag_keys
 from ..._aws import node_groups
 from ..._aws.groups import RawGroup, tags_of
 from ..._aws.launch_source import override_weights
-from ..model.group import Group
+from ..model import keys
+from ..model.group import ON_DEMAND, Group
 from ..model.reasons import Code, Reason
 
 TEMPLATE_REQUESTS_SPOT = Reason(
@@ -28,6 +30,11 @@ NOT_ALL_SPOT = Reason(
     "base of 0.",
 )
 REBALANCES_UNDRAINED = "Capacity Rebalancing is on, and AWS replaces spot nodes for it with no drain. Turn it off."
+_MANAGED_SPOT = Reason(
+    Code.MANAGED_BY_EKS,
+    f"EKS keeps it on spot. To give it a fallback, tag it {keys.SOURCE}= the name of an on-demand group for the same "
+    "pods.",
+)
 _WEIGHTED = Reason(
     Code.UNSUPPORTED_POLICY, "A pair moves node for node, and one of its groups has weights. Remove them."
 )
@@ -38,12 +45,14 @@ def runs_control_plane(group: Group) -> Reason | None:
     return NOT_A_WORKER if any(each.node and each.node.is_control_plane for each in group.instances) else None
 
 
-def obstacle(group: RawGroup, cluster: str = "CLUSTER") -> Reason | None:
+def obstacle(group: RawGroup, cluster: str) -> Reason | None:
     """To switching the group by itself."""
     distribution = group.get("MixedInstancesPolicy", {}).get("InstancesDistribution", {})
     if found := _obstacle_to_any_write(group):
         return found
     if name := node_groups.name_of(group):
+        if distribution.get("OnDemandPercentageAboveBaseCapacity") == 0:
+            return _MANAGED_SPOT
         cause = "EKS fixes a node group's capacity type, so it needs a spot group beside it."
         return Reason(Code.MANAGED_BY_EKS, f"{cause} Run: {pairing_command(cluster, name)}")
     if group.get("WarmPoolConfiguration"):
@@ -57,6 +66,16 @@ def obstacle(group: RawGroup, cluster: str = "CLUSTER") -> Reason | None:
 def obstacle_in_a_pair(group: RawGroup) -> Reason | None:
     weighted = any(weight != 1 for weight in override_weights(group).values())
     return _obstacle_to_any_write(group) or (_WEIGHTED if weighted else None)
+
+
+def obstacle_to_a_pair(sides: Iterable[RawGroup], spot: Group) -> Reason | None:
+    mixed = spot.has_policy and (spot.percent or spot.on_demand_base)
+    on_demand = mixed or any(each.market == ON_DEMAND for each in spot.instances)
+    return next(filter(None, map(obstacle_in_a_pair, sides)), NOT_ALL_SPOT if on_demand else None)
+
+
+def not_all_on_demand(source: str) -> str:
+    return f"Its source {source} is not all on on-demand. Tag that {keys.MARKET}=on-demand until it is."
 
 
 def pairing_command(cluster: str, source: str) -> str:

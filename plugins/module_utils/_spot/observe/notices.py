@@ -142,5 +142,7 @@ def _served(aws: Aws, cluster: str, groups: Sequence[RawGroup]) -> set[str]:
         side.group
         for side in sides
         if tags.read_tags(side.tags, Policy()).policy.wish
-        and not (eligibility.obstacle if side.source is None else eligibility.obstacle_in_a_pair)(side.raw)
+        and not (
+            eligibility.obstacle(side.raw, cluster) if side.source is None else eligibility.obstacle_in_a_pair(side.raw)
+        )
     }

@@ -187,7 +187,7 @@ class Observer:
         pairs = [side for pair in pairing.pairs if wished(pair.spot) for side in (pair.source, pair.spot)]
         lone = [each.spot for each in pairing.lone if wished(each.spot)]
         others = (*pairing.single, *(pair.source for pair in pairing.pairs))
-        alone = [side for side in others if wished(side) and not eligibility.obstacle(side.raw)]
+        alone = [side for side in others if wished(side) and not eligibility.obstacle(side.raw, self._settings.cluster)]
         return sorted({side.group for side in (*pairs, *lone, *alone)})
 
     def _observation(

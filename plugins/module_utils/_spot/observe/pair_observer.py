@@ -70,8 +70,7 @@ class Joining:
             if pair_group.is_all_on_demand(self.singles[pair.source.group].group):
                 yield _Row(pair.source, pair.spot, pair_key(pair.spot.group))
             else:
-                why = f"Its source {pair.name} is not all on on-demand. Tag that {keys.MARKET}=on-demand until it is."
-                yield _Row(None, pair.spot, pair_key(pair.spot.group), why)
+                yield _Row(None, pair.spot, pair_key(pair.spot.group), eligibility.not_all_on_demand(pair.name))
         for lone in self.pairing.lone:
             yield _Row(None, lone.spot, pair_key(lone.spot.group), lone.why)
         spot_groups = [pair.spot for pair in self.pairing.pairs] + [lone.spot for lone in self.pairing.lone]
@@ -115,11 +114,8 @@ class Joining:
             return _PARTED
         if not policy.wish:
             return replace(_NOT_TAGGED, message=f"{_NOT_TAGGED.message} {row.lone}".strip())
-        spot = self.singles[row.spot.group].group
-        mixed = spot.has_policy and (spot.percent or spot.on_demand_base)
-        obstacles = (eligibility.obstacle_in_a_pair(side.raw) for side in (row.source, row.spot) if side)
-        on_demand = mixed or any(each.market == ON_DEMAND for each in spot.instances)
-        return next(filter(None, obstacles), eligibility.NOT_ALL_SPOT if on_demand else None)
+        sides = (side.raw for side in (row.source, row.spot) if side)
+        return eligibility.obstacle_to_a_pair(sides, self.singles[row.spot.group].group)
 
     def _quote(self, row: _Row) -> Quote:
         """A spot node takes the place of one of the source's, so that is the price to beat.

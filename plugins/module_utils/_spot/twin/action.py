@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import replace
 from typing import Any
 
@@ -13,9 +14,10 @@ from ..model import keys
 from ..run.progress import progress_to
 from . import reading, removal, writes
 from .blueprint import Blueprint, Found, attachments_of, blueprint_of
-from .design import check_source, design, template_name, why_made_anew, with_release
+from .design import design, template_name, why_made_anew, with_release
 from .instance_types import types_for
 from .job import Job, health_issues
+from .objections import check_source
 from .options import read_order
 
 _NOT_YET = "(known once it is made)"
@@ -83,6 +85,7 @@ def _present(job: Job, listed: Found, twin: Found | None, before: dict[str, Any]
         if twin and cause:
             job.say(f"Make {twin.name} anew, since {cause}.")
             job.warn(f"{twin.name} is made anew, since {cause}. The next switch moves its pods to spot again.")
+            _warn_of_own_tags(job, source, wanted)
             removal.remove(job, source, twin)
         template = _keep_template(job, wanted)
         if wanted.managed:
@@ -92,6 +95,13 @@ def _present(job: Job, listed: Found, twin: Found | None, before: dict[str, Any]
         return _outcome(job, group, before, wanted.shown())
 
     return carry_out(apply, lambda: _outcome(job, group, before, before))
+
+
+def _warn_of_own_tags(job: Job, source: Found, wanted: Blueprint) -> None:
+    """Between the old twin and the new one, only this run knows them."""
+    afresh = design(job.order, source, None, wanted.types, lambda _: None).tags
+    if own := {key: value for key, value in wanted.tags.items() if afresh.get(key) != value}:
+        job.warn(f"If this run stops before it has tagged {wanted.name}, give it these tags again: {json.dumps(own)}")
 
 
 def _keep_template(job: Job, wanted: Blueprint) -> dict[str, str]:

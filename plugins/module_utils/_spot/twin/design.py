@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
 from ..._autoscaler import tag_keys
-from ..._aws import launch_source
-from ..._aws.groups import tags_of
 from ..._aws.launch_source import Raw
 from ..._core import values
 from ..._core.errors import InputError
@@ -44,35 +42,6 @@ def template_name(cluster: str, twin: str) -> str:
     return f"nodetide-{re.sub(r'[^A-Za-z0-9._-]', '-', twin)[:100]}-{digest([cluster, twin])[:8]}"
 
 
-def check_source(source: Found) -> None:
-    if cause := next(_objections(source), None):
-        raise InputError(f"{source.name} cannot have a spot twin. {cause}")
-
-
-def _objections(source: Found) -> Iterator[str]:
-    group, launch = source.group, source.launch
-    if not tag_keys.is_worker_group(tags_of(group)):
-        yield "It runs the control plane, etcd or a bastion, which a drain does not protect."
-    if group.get("Operator") and not source.node_group:
-        yield "Another AWS service operates it. Choose the market there."
-    if (capacity := source.node_group.get("capacityType", "ON_DEMAND")) != "ON_DEMAND":
-        yield f"Its capacity type is {capacity}. Name an on-demand group."
-    if launch_source.distribution_of(group).get("OnDemandPercentageAboveBaseCapacity", 100) < 100:
-        yield f"It launches spot itself. If the switch moved it, tag it {keys.MARKET}=on-demand and switch it first."
-    if launch == {}:
-        yield "Its launch template or launch configuration no longer exists."
-    if (launch or {}).get("InstanceMarketOptions"):
-        yield "Its launch template or launch configuration asks for spot. Name an on-demand group."
-    if (
-        set(launch_source.override_weights(group).values()) - {1}
-        or group.get("DesiredCapacityType", "units") != "units"
-    ):
-        yield f"Its capacity is weighted, and a pair counts nodes. Tag it {keys.MARKET}=auto instead."
-    overrides = group.get("MixedInstancesPolicy", {}).get("LaunchTemplate", {}).get("Overrides", ())
-    if any(each.keys() & {"LaunchTemplateSpecification", "ImageId"} for each in overrides):
-        yield f"Some of its types have a launch template or an image of their own. Tag it {keys.MARKET}=auto instead."
-
-
 def design(
     order: Order, source: Found, twin: Found | None, types: tuple[str, ...], warn: Callable[[str], None]
 ) -> Blueprint:
@@ -85,8 +54,6 @@ def design(
             else "ASCII with no space or colon"
         )
         raise InputError(f"The spot group cannot be called {name!r}. Give name as {rule}.")
-    if any(each["Type"] == "vpc-lattice" for each in source.group.get("TrafficSources", ())):
-        raise InputError(f"{source.name} is in a VPC Lattice target group, which a twin would not join.")
     max_size = order.max_size or max(original.max_size, 1)
     if twin and twin.size > max_size:
         warn(f"{name} has {twin.size} nodes. Its maximum stays there, since {max_size} would end some with no drain.")

@@ -25,7 +25,7 @@ def types_for(
         types = order.types
     elif not own:
         raise InputError(f"{source.name} names no instance type to find stand-ins for. Give instance_types as a list.")
-    elif twin and twin.node_group and source.node_group and own[0] in has and set(has) - set(own):
+    elif twin and twin.node_group and source.node_group and _has_a_stand_in(aws, has, own):
         return has  # other types take a new node group, which a change of prices is not worth
     else:
         image = (source.launch or {}).get("ImageId") or (EKS_IMAGE if source.node_group else "")
@@ -38,6 +38,14 @@ def types_for(
             warn(f"No type can stand in for {own[0]}, so there is one spot pool in a zone. spot_types_info says why.")
     # The order means nothing to the allocation of spot, and prices would change it from run to run.
     return has if set(has) == set(types) else types
+
+
+def _has_a_stand_in(aws: Aws, has: tuple[str, ...], own: tuple[str, ...]) -> bool:
+    if not (others := set(has) - set(own)) or own[0] in has:
+        return bool(others)
+    known = {kind.name: kind for kind in types_named(aws, {*has, own[0]})}
+    original = known.pop(own[0], None)
+    return original is None or any(not any(hardware_mismatches(kind, original)) for kind in known.values())
 
 
 def _check_given(aws: Aws, types: tuple[str, ...], source: Found, warn: Callable[[str], None]) -> None:
