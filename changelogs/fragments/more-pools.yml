@@ -3,5 +3,3 @@ minor_changes:
   - spot_switch, spot_watch - the tag ``nodetide/instance-types``, as ``auto`` or a list, gives a single group more spot pools.
     Removing it restores the owner's list. It needs two more optional rights.
   - spot_switch, spot_watch - one dear pool, or one type that keeps being taken back, no longer sends a group to on-demand while its other types serve.
-  - spot_watch - where a group's nodes are Ready within the two-minute notice, it returns to spot sooner after a shortage.
-  - spot_backtest_info - the option ``boot_minutes`` sets the time from launch to Ready.
