@@ -121,8 +121,9 @@ class Pair:
         world, process, more = self.world, self.world.clock.process, request["DesiredCapacity"] - side.desired
         # A run whose call to Kubernetes has just failed cannot tell that it holds the Lease.
         unsure = process.missed_kubernetes_at > process.listed_nodes_at and "intended" not in self.record
-        if world.lease_holder is not process or world.now < process.cut_off_until or unsure:
-            falls_back = self.spot.last_failure and (more > 0) == (side is self.source)
+        has_no_lease = world.lease_holder is not process or world.now < process.cut_off_until or unsure
+        if has_no_lease:
+            falls_back = self.spot.last_failure and (not more or (more > 0) == (side is self.source))
             world.require(falls_back, f"the Lease: {process} resized {side.name} without it, in no fallback")
             side.note_doubt("a fallback had no Lease to keep its count in", arose=True)
         elif more > 0 and "intended" not in self.record:
@@ -136,8 +137,16 @@ class Pair:
             side.desired + more, f"a user request update of AutoScalingGroup constraints to {limits}", world.now
         )
         self.left_by_product(side)
+        if has_no_lease:
+            self._forgive_return_to_the_record()
         world.require(process.read_at[side.name] >= side.resized_at, "rule 4: a remembered size was written back")
         world.require(self.desired >= self.wanted, "rule 4: a resize took capacity that is the autoscaler's")
+
+    def _forgive_return_to_the_record(self):
+        """A stated limit: a fallback with no Lease that undoes another's change leaves no trace of either."""
+        sizes = self.record.get("sides", {}).values()
+        if [desired for desired, _ in sizes] == [side.desired for side in self.sides]:
+            self.wanted = min(self.wanted, self.desired - sum(surge for _, surge in sizes))
 
     def left_by_product(self, side):
         side.left_by_product, self.surge_left = (side.desired, 0), self.desired - self.wanted

@@ -258,6 +258,27 @@ def the_autoscaler_asks_in_vain_for_what_a_killed_run_meant_to(scenario):
     world.require(pair.desired == 2, "rule 4: the autoscaler's request was withdrawn")
 
 
+def the_autoscaler_asked_hours_ago_for_what_a_killed_run_meant_to(scenario):
+    pair = scenario.add_pair(size=1)
+    scenario.wire.before_call = lambda action: "kill" if action == "UpdateAutoScalingGroup" else None
+    scenario.run()
+    scenario.wire.before_call = lambda action: None
+    scenario.clock.sleep(200)
+    scenario.changed(pair.spot, others.scale_up(scenario.world, pair.spot))
+
+
+def the_owner_protects_a_node_as_its_drain_ends(scenario):
+    pair, world = scenario.add_pair(size=1), scenario.world
+    (old,) = pair.source.live
+
+    def before_call(action):
+        if "end=" in pair.record["state"] and not old.protected:
+            scenario.changed(pair.source, others.mark(world, pair.source, old, "protection"))
+
+    scenario.wire.before_call = before_call
+    world.require(_row(scenario.run())["reason"] == "node_held" and old.schedulable, "the node did not stay")
+
+
 def a_node_that_did_not_join_keeps_its_zone_from_emptying(scenario):
     pair, world = scenario.add_pair(size=0, on_spot=3, zones=2), scenario.world
     world.spot_price, world.nodes_join = 0.12, False
@@ -311,5 +332,7 @@ STORIES = {
         *(the_autoscaler_asks_for_what_a_killed_run_meant_to, the_pair_is_parted_in_a_batch),
         the_autoscaler_asks_in_vain_for_what_a_killed_run_meant_to,
         a_node_that_did_not_join_keeps_its_zone_from_emptying,
+        the_autoscaler_asked_hours_ago_for_what_a_killed_run_meant_to,
+        the_owner_protects_a_node_as_its_drain_ends,
     )
 }

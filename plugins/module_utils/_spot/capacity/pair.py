@@ -147,10 +147,12 @@ class Pair:
 
     def kept_by(self, decision: Decision, instance: Instance, leaving: Collection[Instance]) -> Reason | None:
         market = instance.market or ON_DEMAND
-        if instance.at_risk and market == self._target(decision):
-            return None  # its successor is of the same side, and AWS can put one in its zone
         side, gone = self.group.side(market), [each for each in leaving if each.market == market]
         stays = f"Node {instance.node.name if instance.node else instance.id} stays"
+        if instance.protected and not side.protects_all:
+            return Reason(Code.NODE_HELD, f"{stays}: it is protected from scale-in by its owner.")
+        if instance.at_risk and market == self._target(decision):
+            return None  # its successor is of the same side, and AWS can put one in its zone
         if side.desired - len(gone) <= side.minimum:
             return Reason(Code.NODE_HELD, f"{stays}: the minimum size of the {_TITLES[market]} is {side.minimum}.")
         if not (fuller := _fuller_zone(side, instance, gone)):

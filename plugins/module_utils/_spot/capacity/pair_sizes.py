@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
+from ..market.shortage import ACTIVITY_WINDOW
 from ..model.group import CLOCK_SKEW, MARKETS, ON_DEMAND, Group, Instance, Market, other_market
 from ..model.plan import Draft
 from ..model.state import Batch, SideSize, State
@@ -15,6 +16,8 @@ from ..model.steps import ResizeSide, Step, Terminate
 from .surge import was_overwritten, was_terminated
 
 Sizes = Mapping[str, SideSize]
+
+_AT_ONCE = 120
 
 
 def as_seen(group: Group) -> Sizes:
@@ -29,7 +32,7 @@ def reconcile(state: State, group: Group, now: float) -> State:
     """Settles the intent of an earlier run, and takes in what others have changed since. In doubt, it is theirs."""
     if not (batch := state.batch):
         return state
-    left = batch.intended if batch.intended and _landed(state, batch, group) else of(state, group)
+    left = batch.intended if batch.intended and _landed(state, batch, group, now) else of(state, group)
     surge = {market: left[market].surge for market in MARKETS}
     for market in MARKETS:
         side = group.side(market)
@@ -44,7 +47,7 @@ def reconcile(state: State, group: Group, now: float) -> State:
     return replace(state, batch=_with(batch, sizes))
 
 
-def _landed(state: State, batch: Batch, group: Group) -> bool:
+def _landed(state: State, batch: Batch, group: Group, now: float) -> bool:
     if batch.terminating:
         return was_terminated(batch, group)
     since = (state.pacing.since or 0) - CLOCK_SKEW
@@ -55,7 +58,11 @@ def _landed(state: State, batch: Batch, group: Group) -> bool:
         if after > before:
             # The autoscaler may have written the same size. AWS words its call differently from ours.
             by_another = any(each.set_explicitly and each.time >= since for each in side.launches)
-            return side.desired == after and not by_another
+            # Once its activities are out of sight, only a launch that followed at once shows whose size it is.
+            shown = now - since < ACTIVITY_WINDOW or any(
+                0 <= each.launched - since < _AT_ONCE for each in side.instances
+            )
+            return side.desired == after and not by_another and shown
     return False
 
 

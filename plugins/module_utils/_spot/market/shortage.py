@@ -14,6 +14,8 @@ MINUTE = 60
 
 # How long a failed launch counts. cluster-autoscaler withdraws its request, and a schedule may miss a run.
 SHORTAGE_MEMORY = 30 * MINUTE
+# How far back a snapshot has a group's launches.
+ACTIVITY_WINDOW = 2 * SHORTAGE_MEMORY
 FAULT_MEMORY = 15 * MINUTE
 # AWS tries the other zones after a failure. While nothing but our own extra node is missing, it gets this long.
 OTHER_ZONES_GRACE = 30

@@ -37,7 +37,6 @@ from .target_health import TargetHealth
 __all__ = ["Listing", "Observation", "Observer"]
 
 # Twice the memory of a shortage, for a group that is still short and whose retries AWS has slowed down.
-_ACTIVITY_WINDOW = 2 * shortage.SHORTAGE_MEMORY
 _PRICES_KEEP, _DOUBTS_KEEP = 600, 60
 _TAG_LAG = 300
 # A notice comes two minutes ahead. An instance that still runs long after that was not taken.
@@ -97,7 +96,7 @@ class Observer:
         now = self._clock.time()
         with ThreadPoolExecutor(2) as pool:
             listing = pool.submit(self._history.tagged_instances, list(raws))
-            history = pool.submit(self._history.activities, list(types), now - _ACTIVITY_WINDOW, now)
+            history = pool.submit(self._history.activities, list(types), now - shortage.ACTIVITY_WINDOW, now)
             owners = (
                 set(kinds) - self._originals(name, kinds).keys()
                 for name, kinds in types.items()

@@ -82,6 +82,8 @@ class PairApplier(Applier):
         fresh = super()._if_no_instance_lost()
         if not fresh.members <= self._seen.members:
             raise OvertakenError  # another zone may be the fullest now
+        if not fresh.protected <= self._seen.protected:
+            raise OvertakenError  # we protect nothing in a pair, so its owner wants that instance kept
         return fresh
 
     def _resize_side(self, step: steps.ResizeSide) -> None:
