@@ -231,7 +231,7 @@ REMOVALS = [Removal(*row) for row in (
      "if kept := work", "if kept := False and work",
      pair_story("a_node_that_did_not_join_keeps_its_zone_from_emptying")),
     ("a pair's size is no receipt hours later", "_spot/capacity/pair_sizes.py",
-     " and shown", "", pair_story("the_autoscaler_asked_hours_ago_for_what_a_killed_run_meant_to")),
+     " and now - since < ACTIVITY_WINDOW", "", pair_story("the_autoscaler_asked_hours_ago_for_what_a_killed_run_meant_to")),
     ("a pair's drained node stays once its owner protects it", PAIR,
      "if instance.protected and", "if False and", pair_story("the_owner_protects_a_node_as_its_drain_ends")),
     ("a pair's last look finds its owner's protection", PAIR_APPLY,

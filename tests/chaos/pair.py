@@ -120,8 +120,9 @@ class Pair:
         """The product's write."""
         world, process, more = self.world, self.world.clock.process, request["DesiredCapacity"] - side.desired
         # A run whose call to Kubernetes has just failed cannot tell that it holds the Lease.
-        unsure = process.missed_kubernetes_at > process.listed_nodes_at and "intended" not in self.record
-        has_no_lease = world.lease_holder is not process or world.now < process.cut_off_until or unsure
+        unsure = world.now < process.cut_off_until or process.missed_kubernetes_at > process.listed_nodes_at
+        intended = self.record.get("intended", {}).get("spot" if side is self.spot else "on-demand", [None])
+        has_no_lease = world.lease_holder is not process or (unsure and intended[0] != request["DesiredCapacity"])
         if has_no_lease:
             falls_back = self.spot.last_failure and (not more or (more > 0) == (side is self.source))
             world.require(falls_back, f"the Lease: {process} resized {side.name} without it, in no fallback")

@@ -17,8 +17,6 @@ from .surge import was_overwritten, was_terminated
 
 Sizes = Mapping[str, SideSize]
 
-_AT_ONCE = 120
-
 
 def as_seen(group: Group) -> Sizes:
     return {market: SideSize(group.side(market).desired) for market in MARKETS}
@@ -56,13 +54,10 @@ def _landed(state: State, batch: Batch, group: Group, now: float) -> bool:
         if after < before:
             return side.desired != before
         if after > before:
-            # The autoscaler may have written the same size. AWS words its call differently from ours.
+            # The autoscaler may have written the same size. AWS words its call differently from ours, in activities
+            # that we see for only so long.
             by_another = any(each.set_explicitly and each.time >= since for each in side.launches)
-            # Once its activities are out of sight, only a launch that followed at once shows whose size it is.
-            shown = now - since < ACTIVITY_WINDOW or any(
-                0 <= each.launched - since < _AT_ONCE for each in side.instances
-            )
-            return side.desired == after and not by_another and shown
+            return side.desired == after and not by_another and now - since < ACTIVITY_WINDOW
     return False
 
 
