@@ -20,7 +20,7 @@ def shed_doubt(world, group):
 
 def _shed_doubt_of_pair(world, pair):
     unconfirmed = "intended" in pair.record and "end=" not in pair.record["state"]
-    pair.spot.note_doubt("no run confirmed a resize for hours", unconfirmed)
+    pair.spot.note_doubt("no run confirmed a resize for an hour", unconfirmed)
     while pair.doubt and pair.desired > pair.wanted and "extra=" not in pair.record["state"]:
         world.excluded.append(f"{pair.doubt}, and the pair stayed larger")
         side = next(each for each in pair.sides if each.desired > each.minimum)
