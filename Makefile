@@ -7,7 +7,7 @@ unexport PYTHONDONTWRITEBYTECODE
 # A test that hangs fails with its stack, and the rest go on.
 PYTEST_FLAGS := --timeout 420 --durations 5
 
-.PHONY: install test lint pytest pytest-openstack test-drivers test-installs chaos scheduling demo bench generated constraints
+.PHONY: install test lint pytest pytest-openstack test-slow test-drivers test-installs chaos scheduling demo bench generated constraints
 
 test: install
 	$(MAKE) --no-print-directory --jobs 3 lint pytest pytest-openstack
@@ -25,13 +25,16 @@ lint: install
 
 # These run in series on one stack and take the longest, so the other jobs give way to them.
 pytest-openstack: install
-	.venv/bin/pytest tests/integration/openstack -m "not drivers" $(PYTEST_FLAGS)
+	.venv/bin/pytest tests/integration/openstack -m "not drivers and not slow" $(PYTEST_FLAGS)
+
+test-slow: install
+	.venv/bin/pytest -m slow --numprocesses 2 --dist loadgroup $(PYTEST_FLAGS)
 
 test-drivers: install
 	.venv/bin/pytest tests/integration/openstack -m drivers --durations 10
 
 pytest: install
-	nice .venv/bin/pytest --ignore tests/integration/openstack --numprocesses 3 --dist loadgroup $(PYTEST_FLAGS)
+	nice .venv/bin/pytest --ignore tests/integration/openstack -m "not slow" --numprocesses 4 --dist worksteal $(PYTEST_FLAGS)
 
 test-installs: install
 	.venv/bin/pytest tests/installation --durations 10

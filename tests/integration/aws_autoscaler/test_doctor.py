@@ -55,7 +55,9 @@ def cure(sandbox, code, *words):
     settle(sandbox)
 
 
-@pytest.mark.parametrize("mode", PLANTED)
+@pytest.mark.parametrize(
+    "mode", [pytest.param(mode, marks=[pytest.mark.slow] * (mode == "node_role")) for mode in PLANTED]
+)
 def test_each_planted_fault_gets_its_code_and_its_printed_fix_cures_it(sandbox, mode):
     bare_kops(sandbox, hop_limit=1) if mode == "node_role" else bare_eks(sandbox)
     install(mode)

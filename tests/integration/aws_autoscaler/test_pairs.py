@@ -101,6 +101,7 @@ def test_a_managed_group_of_fixed_size_is_grown_through_eks_and_one_on_spot_is_s
     assert sandbox.nodegroup("apps")["scalingConfig"]["maxSize"] == 3
 
 
+@pytest.mark.slow
 def test_the_fixes_for_a_twin_keep_its_types_and_outlast_spot_group(sandbox):
     bare_eks(sandbox)
     install()

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.integration.aws_autoscaler.clusters import TEMPLATE, account_contents, bare_eks, bare_kops, cluster_contents
 from tests.integration.aws_autoscaler.guide import guide_examples
 from tests.integration.aws_autoscaler.shell import paste
@@ -15,6 +17,7 @@ def test_on_kops_the_doctor_prints_the_command_that_sets_it_all_up(sandbox):
     assert HEALTHY in paste(examined.stdout.partition("  Fix:\n")[2].partition("\n)")[0])
 
 
+@pytest.mark.slow
 def test_pod_identity_on_eks_after_a_check_run_that_writes_nothing(sandbox):
     bare_eks(sandbox)
     bare = cluster_contents(sandbox)
@@ -31,6 +34,7 @@ def test_pod_identity_on_eks_after_a_check_run_that_writes_nothing(sandbox):
     assert sandbox.tags("prod-gpu")[f"{TEMPLATE}taint/nvidia.com/gpu"] == "present:NoSchedule"
 
 
+@pytest.mark.slow
 def test_irsa_on_eks_by_molecule(sandbox):
     bare_eks(sandbox)
     bare = account_contents(sandbox), cluster_contents(sandbox)

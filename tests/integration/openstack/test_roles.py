@@ -33,6 +33,7 @@ def box(log_in, tmp_path):
     return log_in("admin")
 
 
+@pytest.mark.slow
 def test_molecule_cloud_in_a_box_which_also_cures_o4(box, kolla, tmp_path):
     (kolla / "config/magnum.conf").write_text(OWN_SETTINGS)
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
@@ -53,6 +54,7 @@ def test_molecule_cloud_in_a_box_which_also_cures_o4(box, kolla, tmp_path):
     assert box.nodegroup(cluster["uuid"], "pool")["max_node_count"] == 3
 
 
+@pytest.mark.slow
 def test_cloud_in_a_box_installs_the_autoscaler_for_heat(box, kube, tmp_path):
     run = run_playbook(
         "nodetide.autoscale.cloud_in_a_box",
@@ -72,6 +74,7 @@ def test_cloud_in_a_box_installs_the_autoscaler_for_heat(box, kube, tmp_path):
     assert box.nodegroup(cluster["uuid"], "pool")["max_node_count"] == 3
 
 
+@pytest.mark.slow
 def test_cloud_in_a_box_in_check_mode_from_an_empty_cloud(openstack, box, tmp_path):
     overlays = tmp_path / "osism/environments/kolla/files/overlays"
     overlays.mkdir(parents=True)
@@ -137,6 +140,7 @@ def test_a_member_is_told_that_flavors_need_a_right(tenant):
     assert "lacks that right" in run_module("magnum_prerequisites", cloud="modern", flavors=flavors)["msg"]
 
 
+@pytest.mark.slow
 def test_molecule_openstack_autoscaler(tenant, kube):
     tenant.add_cluster()
     run = run_molecule("openstack_autoscaler")
@@ -156,6 +160,7 @@ def test_the_autoscaler_playbook_in_check_mode_shows_no_secret(openstack, tenant
     assert (openstack.writes(), list(kube.items("/apis/apps/v1/deployments"))) == ([], [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("sizes", "message"), [({"max_size": 2}, "has 3 nodes"), ({"min_size": 0}, "a max_size of")])
 def test_the_autoscaler_playbook_deletes_no_node_and_drops_no_size(openstack, tenant, sizes, message):
     if "max_size" in sizes:
@@ -166,6 +171,7 @@ def test_the_autoscaler_playbook_deletes_no_node_and_drops_no_size(openstack, te
     assert openstack.writes() == []
 
 
+@pytest.mark.slow
 def test_the_autoscaler_playbook_refuses_or_takes_cluster_api(tenant, kube):
     variables = {"cloud": "no-magnum", "cluster_name": "prod", "node_group": "md-0", "max_size": 4}
     run = run_playbook("nodetide.autoscale.openstack_autoscaler", **variables)

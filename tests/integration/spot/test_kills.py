@@ -28,7 +28,7 @@ def run_all(jobs):
     return json.loads(subprocess.check_output(command, input=json.dumps(jobs).encode(), cwd=CHECKOUT, timeout=900))
 
 
-@pytest.mark.parametrize("goal", ["spot", "on-demand"])
+@pytest.mark.parametrize("goal", ["spot", pytest.param("on-demand", marks=pytest.mark.slow)])
 def test_killed_after_each_write_in_turn_the_next_run_ends_clean(sandbox, goal):
     # Each write gets a cluster of its own. One group of fixed size over two zones makes every kind of write.
     start = {"kind": "configuration", "tags": AUTO}

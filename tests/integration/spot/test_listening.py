@@ -79,6 +79,7 @@ def test_the_watch_looks_again_until_aws_lists_the_failed_launch(sandbox, queue,
     assert (watch(duration=12)["warnings"], percent(sandbox, "web")) == ([], 100)
 
 
+@pytest.mark.slow
 def test_a_switch_that_is_told_of_a_failed_launch_waits_until_aws_lists_it(sandbox, web, activities_lag):
     run_out_of_spot(sandbox)
     assert not switch(notices=[failed_launch("theirs")])["changed"]

@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from tests.integration.spot.helpers import AUTO, writes
 from tests.support.running import run_module, run_molecule, run_playbook, run_tool
 
@@ -36,6 +38,7 @@ def test_the_watch_playbook_shows_progress(sandbox):
     assert re.search(r"web +on-demand -> spot +settled", run.stdout)
 
 
+@pytest.mark.slow
 def test_molecule(sandbox):
     sandbox.create_group("web", size=1, zones="a", tags=AUTO)
     sandbox.create_deployment("shop", group="web", budget={"minAvailable": 1})

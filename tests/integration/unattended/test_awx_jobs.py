@@ -126,6 +126,7 @@ def test_a_cancel_in_mid_drain_stops_everything_and_the_next_job_finishes(sandbo
     assert not any(node["spec"].get("unschedulable") for node in sandbox.nodes("web"))
 
 
+@pytest.mark.slow
 def test_the_other_jobs_publish_their_results(sandbox, launch):
     doomed = spot_instance(sandbox)
     run_module("spot_queue", cluster_name="prod")

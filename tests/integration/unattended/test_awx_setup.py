@@ -34,6 +34,7 @@ def scheduled(awx):
     return [schedule["name"].split()[-1] for schedule in awx.all("schedules") if schedule["enabled"]]
 
 
+@pytest.mark.slow
 def test_setup_a_second_run_and_removal(awx):
     pager, chat = (awx.add("notification_templates", name=name)["id"] for name in ("On call", "Chat"))
     before, alarms = dict(awx.objects), yaml.safe_load(documented("alarms.md", "notifications:"))

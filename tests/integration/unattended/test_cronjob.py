@@ -167,6 +167,7 @@ def test_the_playbooks_pass_on_each_variable_that_a_pod_takes(sandbox):
         assert [name for name in taken if f"{{{{ {name} " not in text] == []
 
 
+@pytest.mark.slow
 def test_the_role(sandbox):
     sandbox.create_group("web", size=1)
     run = run_molecule("spot_cronjob")

@@ -1,4 +1,4 @@
-"""A pair breaks no safety rule under faults, and converges. `make chaos` plays many more seeds."""
+"""A pair breaks no safety rule under faults, and converges. `make chaos` plays many more seeds, and all journeys."""
 
 import pytest
 from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.run import switch
@@ -20,7 +20,7 @@ def test_story(name):
     assert_safe(play(0, STORIES[name]))
 
 
-@pytest.mark.parametrize("name", JOURNEYS)
+@pytest.mark.parametrize("name", ["to_spot", "back_on_a_shortage"])
 def test_a_kill_after_each_write(name):
     worlds = list(sweep(JOURNEYS[name], "kill"))
     assert len(worlds) > 5
@@ -28,7 +28,7 @@ def test_a_kill_after_each_write(name):
         assert_safe(world)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_seed(seed):
     assert_safe(play(seed, storm))
 
