@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 from ..._scheduling import model as scheduling
@@ -51,6 +52,16 @@ class Inventory:
     placeholders: tuple[scheduling.Pod, ...]  # running pods of a negative priority, which are there to be preempted
     daemon_sets: tuple[scheduling.Pod, ...] | None  # None where they may not be read
     complete: bool  # the runner may read all that decides where a pod fits
+
+    @cached_property
+    def whole_workloads(self) -> frozenset[str]:
+        """Those that have all their pods, and all running."""
+        return frozenset(
+            name
+            for name, replicas in self.replicas.items()
+            if all(each.running for each in replicas)
+            and (name not in self.controllers or len(replicas) >= self.controllers[name].replicas)
+        )
 
 
 class ClusterView(Protocol):

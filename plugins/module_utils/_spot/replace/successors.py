@@ -124,8 +124,10 @@ class Judge(ExitStack):
         return Judgement(obstacle=Reason(Code.POD_UNSCHEDULABLE, message))
 
     def _by_workloads(self, node: Node) -> Judgement | None:
+        whole, evictions = self._view.inventory().whole_workloads, self._situation.run.disruptions.evictions
         for pod in self._situation.pods(node):
-            if pod.has_budget:
+            # To look at each pod's siblings would take the square of a large workload's size.
+            if pod.has_budget or (pod.workload in whole and pod.workload not in evictions):
                 continue
             workload = Workload(self._situation, pod)
             if workload.is_last_running:

@@ -26,6 +26,12 @@ def _advance_drains(work: Replacement) -> Progress:
     rolling_back = blocked_by and blocked_by.code != Code.PRICE_UNKNOWN
     still_leaving = ids_of(work.choose_unneeded().chosen if rolling_back else headroom.draining)
     spare, progress = headroom.spare, Progress("Terminating what has been drained.")
+    terminated = draft.terminated
+    gone = [each for each in work.group.instances if each.id in terminated]
+
+    def is_kept(instance: Instance) -> bool:
+        return work.capacity.kept_by(work.decision, instance, gone) is not None
+
     for instance in headroom.draining:
         node = instance.node
         assert node
@@ -38,15 +44,12 @@ def _advance_drains(work: Replacement) -> Progress:
             spare += instance.weight * node.ready
         elif waiting := drain.carry_on(draft, work.situation, instance, node):
             progress = waiting
-        elif not never_ready and _is_kept(work, instance):
+        elif not never_ready and is_kept(instance):
             # Its turn comes once a node of a fuller zone has gone, unless that drain has been given up.
-            if all(_is_kept(work, each) for each in headroom.draining):
+            if not gone and all(map(is_kept, headroom.draining)):
                 draft.do(Cordon(node, on=False))
-        elif not work.terminate(instance):
+        elif work.terminate(instance):
+            gone.append(instance)
+        else:
             break
     return progress
-
-
-def _is_kept(work: Replacement, instance: Instance) -> bool:
-    gone = [each for each in work.group.instances if each.id in work.draft.terminated and each is not instance]
-    return work.capacity.kept_by(work.decision, instance, gone) is not None
