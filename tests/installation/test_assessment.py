@@ -20,8 +20,8 @@ def terminal(sandbox, tmp_path):
 def test_the_examples_of_the_assessment(terminal, sandbox, examples):
     one, clusters, several, *reference = examples
     sandbox.create_group("web", size=1)
+    sandbox.create_deployment("shop", replicas=1)  # before the other region's nodes can take it
     sandbox.create_group("web", size=2, region="eu-west-1")
-    sandbox.create_deployment("shop", replicas=1)
     printed = terminal.paste(one)
     assert f"\n    {assess()['groups'][0]['command']}\n" in printed
     assert "shop" in (terminal.folder / "assessment/workloads.csv").read_text()
