@@ -26,7 +26,6 @@ from .model import Subject
 from .owners import owning_tool
 
 _PAIR_WILL_DO = {Code.MANAGED_BY_EKS: "EKS manages it", Code.WARM_POOL: "it has a warm pool"}
-_PREFERRED = "prefer_pairs is set"
 _NEW_GROUPS_STRATEGY = "price-capacity-optimized"
 _MOST_TAGS = 50
 _NO_ROOM = Reason(Code.TOO_MANY_TAGS, f"AWS allows a group {_MOST_TAGS} tags, and the switch needs two of them.")
@@ -55,6 +54,7 @@ class SubjectReader:
         subject, barred = self._as_it_is(side), eligibility.obstacle(side.raw, self.cluster)
         if subject.obstacle:
             return subject
+        objection = beyond_a_twin(side.raw)
         if barred:
             why = _PAIR_WILL_DO.get(barred.code, "")
         elif subject.policy.wish or subject.group.percent != 100:
@@ -62,12 +62,11 @@ class SubjectReader:
         elif tool := owning_tool(side.group, side.tags):
             why = f"{tool} seems to own it, and would undo a switch"
         else:
-            why = _PREFERRED if self.prefer_pairs else ""
-        if why and subject.group.percent == 100 and (cause := beyond_a_twin(side.raw)):
-            if why != _PREFERRED:
-                message = f"It needs a spot group, since {why}, and spot_group cannot make one. {cause}"
+            why = "prefer_pairs is set" if self.prefer_pairs and not objection else ""
+        if why and subject.group.percent == 100:
+            if objection:
+                message = f"It needs a spot group, since {why}, and spot_group cannot make one. {objection}"
                 return replace(subject, obstacle=Reason(Code.UNSUPPORTED_POLICY, message))
-        elif why and subject.group.percent == 100:
             group = replace(subject.group, on_demand_base=subject.group.minimum)
             return replace(subject, group=group, strategy=_NEW_GROUPS_STRATEGY, needs_pair=why)
         others = [key for key in side.tags if not key.startswith("aws:") and key not in (keys.MARKET, keys.STATE)]
