@@ -139,9 +139,7 @@ class Cloud:
                 for tag in request["Tags"]:
                     if len(tag.get("Value", "")) > 256:
                         raise RefusedError("The tag's value is too long")
-                    world.tell(f"    state of {tag['ResourceId']}: {tag.get('Value')}")
-                    _note_takeover(world, world.groups[tag["ResourceId"]], tag.get("Value", ""))
-                    _retag(world.groups[tag["ResourceId"]].tags, tag)
+                    _retag_group(world, world.groups[tag["ResourceId"]], tag)
             case _, "CreateLaunchTemplate":
                 if request["LaunchTemplateName"] in world.templates:
                     raise RefusedError("The name is in use", "InvalidLaunchTemplateName.AlreadyExistsException")
@@ -155,6 +153,7 @@ class Cloud:
                 group.suspended -= set(request["ScalingProcesses"])
                 world.require(group.owners_suspended <= group.suspended, "rule 3: the owner's suspension was lifted")
             case _, "UpdateAutoScalingGroup":
+                group.protects_launches = request.get("NewInstancesProtectedFromScaleIn", group.protects_launches)
                 if "MixedInstancesPolicy" in request:
                     self._set_policy(group, request["MixedInstancesPolicy"])
                 if request.keys() & {"DesiredCapacity", "MaxSize"}:
@@ -278,6 +277,14 @@ def _note_takeover(world, group, state):
     dropped = "extra=" in str(group.tags) and "extra=" not in state and group.desired > group.wanted
     in_use = all(each.pods for each in group.live if each.schedulable)
     group.note_doubt("pods took the successor", dropped and in_use and group in world.autoscaler.records)
+
+
+def _retag_group(world, group, tag):
+    if tag["Key"] == "nodetide/state":
+        world.tell(f"    state of {group.name}: {tag.get('Value')}")
+        _note_takeover(world, group, tag.get("Value", ""))
+    _retag(group.tags, tag)
+    _retag(group.propagated, tag if tag.get("PropagateAtLaunch") else {"Key": tag["Key"]})
 
 
 def _retag(tags, tag):

@@ -37,6 +37,7 @@ def described_group(group):
         "Tags": _tags(dict(group.tags.items() - group.node_group_tags.items()) if group.node_group else group.tags),
         "TargetGroupARNs": list(group.target_groups),
         "CapacityRebalance": group.rebalances,
+        "NewInstancesProtectedFromScaleIn": group.protects_launches,
         "Instances": [_member(each) for each in group.instances],
         **(plain if group.percent is None else {"MixedInstancesPolicy": policy}),
     }

@@ -62,6 +62,7 @@ def _expected_of_pair(pair, status):
 def _expected_of_group(group, status):
     wish = group.tags.get(MARKET)
     protected = [each.id for each in group.live if each.protected or "nodetide/protected" in each.tags]
+    protected += ["new instances"] * (group.protects_launches or "nodetide/protected" in group.tags)
     marked = [each.id for each in group.live if each.unschedulable or each.annotations or each.labels or each.taints]
     # With weights, no percentage may fit the nodes of a group that has opted out. It then keeps its protection.
     stranded = bool(

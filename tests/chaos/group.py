@@ -48,6 +48,11 @@ class Instance:
     def schedulable(self):
         return self.joined and not self.unschedulable and not (self.taints and self.tainted("NoSchedule", "NoExecute"))
 
+    @property
+    def is_protected(self):
+        """Protection that an instance is launched with starts once it is in service."""
+        return self.protected and self.state == "InService"
+
     def tainted(self, *effects):
         return any(taint["effect"] in effects for taint in self.taints)
 
@@ -82,6 +87,8 @@ class Group:
     tags: dict
     configured: bool = False  # a launch configuration, in place of the plain template
     weighted: tuple = ()  # the types of its mixed policy, smallest first; each weighs as much as its size
+    protects_launches: bool = False
+    propagated: dict = field(default_factory=dict)  # the tags that new instances get
     runs_tasks: bool = True  # which land on its nodes by chance
     instances: list = field(default_factory=list)
     asked: int = 0  # the capacity that was added for waiting pods since the group was last full
@@ -177,7 +184,7 @@ class Group:
             return []
         # AWS rounds in favour of on-demand, so a spot instance of any weight makes way for what that lacks.
         makes_way, spare = beyond[False] < 0, sum(beyond.values())
-        free = [each for each in self.live if not each.protected]
+        free = [each for each in self.live if not each.is_protected]
         misplaced = [each for each in free if each.weight <= beyond[each.spot] or (each.spot and makes_way)]
         return misplaced + [each for each in free if each.weight <= spare and each not in misplaced]
 
@@ -186,4 +193,4 @@ class Group:
         if self.suspended & {"AZRebalance", "Terminate"}:
             return []
         fewest, heaviest = min(map(self.in_zone, self.zones)), self.weight_of(self.types[-1])
-        return [each for each in self.live if not each.protected and self.in_zone(each.zone) > fewest + heaviest]
+        return [each for each in self.live if not each.is_protected and self.in_zone(each.zone) > fewest + heaviest]

@@ -22,6 +22,7 @@ from tests.chaos.world import NOTICE, STEP, World
 
 STORM = 600
 CALM_RUNS = 3
+TIMEOUT, OVERTIME, TIME_FOR_A_NODE = 900, 2100, 90
 RATES = {
     "throttling": (0.05, 0.3, 0.6),
     "5xx": (0.02, 0.2),
@@ -115,9 +116,9 @@ class Scenario:
         self.clock.spawn(process, work)
         return process
 
-    def wait(self):
+    def wait(self, timeout=TIMEOUT):
         """Until no thread of the product is left."""
-        limit = self.world.now + 3000
+        limit = self.world.now + timeout + OVERTIME
         while self.clock.threads:
             self.clock.sleep(STEP)
             if self.world.now > limit:
@@ -127,7 +128,7 @@ class Scenario:
 
     def run(self, **options):
         process = self.start(**options)
-        self.wait()
+        self.wait(options.get("timeout", TIMEOUT))
         return process.outcome
 
     def storm(self, populate=clusters.populate, rates=RATES):
@@ -187,6 +188,13 @@ class Scenario:
         elif notice:
             self.start(notices=[queue.warning_about(victim)], timeout=200)
 
+    def _let_aws_finish(self):
+        """Nothing happens in skipped time, so an instance that is booting would seem to have hung for hours."""
+        groups, limit = self.world.groups.values(), self.world.now + 3000
+        self.clock.sleep(STEP * 2)
+        while self.world.now < limit and any(each.at_mercy() or each.ready < each.capacity for each in groups):
+            self.clock.sleep(STEP)
+
     def calm(self):
         world = self.world
         self.wire.rates, self.wire.before_call = {}, lambda action: None
@@ -203,9 +211,10 @@ class Scenario:
             for group in world.families.values():
                 ending.shed_doubt(world, group)
                 self.changed(group.sides[0], others.ease_load(world, group))
-            self.clock.sleep(STEP * 2)
+            self._let_aws_finish()
             self.clock.skip(5 * 3600)  # past each hold-off
-            outcome = self.run(drain_timeout=300)  # a budget may let a large node's pods go only one by one
+            # A budget may let a large node's pods go only one by one, and a group may have grown to 50 nodes.
+            outcome = self.run(drain_timeout=300, timeout=max(TIMEOUT, TIME_FOR_A_NODE * len(world.nodes)))
             if outcome and not outcome.changed and not outcome.failure:
                 break
         else:

@@ -245,6 +245,57 @@ def spot_comes_heavier_than_its_share(scenario):
     scenario.run()
 
 
+def notice_about_an_instance_that_ec2_does_not_list_yet(scenario):
+    group, world = scenario.add_group(percent=0), scenario.world
+    scenario.watching = True
+    scenario.start(duration=100)
+    scenario.clock.sleep(2)
+    scenario.wire.lags["DescribeInstances"] = world.now
+    scenario.changed(group, others.scale_up(world, group))
+    scenario.clock.sleep(4)
+    scenario.interrupt(victim := group.live[-1], notice=True)
+    scenario.wait()
+    world.require("nodetide/interruption" in victim.tags, "the notice was never acted on")
+
+
+def parked_percentage_and_a_second_opt_out(scenario):
+    """The state tag goes while the group is on on-demand, and the Lease is what knows the owner's share."""
+    group, world = scenario.add_group(size=3), scenario.world
+    scenario.changed(group, others.mark(world, group, group.live[0], "cordon"))
+    for wish in ("auto", None, "on-demand", None, "auto"):
+        scenario.changed(group, others.set_wish(world, group, wish))
+        scenario.run()
+        world.require(wish or group.percent, "the story did not park the percentage")
+        if wish is None:
+            others.lift_marks(group)
+    world.require(group.percent == 0, f"rule 3: a parked {group.percent}% was taken for the owner's share")
+
+
+def killed_as_new_instances_become_protected(scenario):
+    group = scenario.add_group()
+    scenario.wire.before_call = lambda action: "kill" if group.protects_launches else None
+    scenario.run()
+    scenario.world.require(group.protects_launches, "new instances were not protected")
+
+
+def the_owner_protects_new_instances_first(scenario):
+    """Between the snapshot and our write."""
+    group, world = scenario.add_group(), scenario.world
+
+    def before_call(action):
+        if action == "SetInstanceProtection" and not group.protects_launches:
+            group.protects_launches = True
+            scenario.changed(group, "the owner has new instances protected")
+
+    scenario.wire.before_call = before_call
+    scenario.run()
+    world.require(group.protects_launches, "rule 3: the owner's protection of new instances was lifted")
+    group.protects_launches = False
+    for each in group.live:
+        each.protected = False
+    scenario.changed(group, "the owner lifts that")
+
+
 STORIES = {
     story.__name__: story
     for story in (
@@ -255,6 +306,8 @@ STORIES = {
         *(killed_after_a_fallback_without_kubernetes, killed_after_a_fallback_that_ec2_lags_behind),
         *(killed_after_overlooking_an_instance, overlooked_without_kubernetes, notice_for_a_watch_that_is_killed),
         *(killed_as_the_lever_moves_past_a_launch, stale_read_after_a_handover, spot_comes_heavier_than_its_share),
+        *(notice_about_an_instance_that_ec2_does_not_list_yet, parked_percentage_and_a_second_opt_out),
+        *(killed_as_new_instances_become_protected, the_owner_protects_new_instances_first),
         *pod_stories.STORIES,
     )
 }

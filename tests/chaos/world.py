@@ -188,6 +188,7 @@ class World:
         self.spot_left -= spot
         kind = self.choose_type(group, spot)
         new = Instance(f"i-{next(self.ids):08x}", group, kind, group.weight_of(kind), zone, spot, self.now)
+        new.protected, new.tags = group.protects_launches, dict(group.propagated)
         group.instances.append(new)
         self.instances[new.id], group.launched_at = new, self.now
         self._record(group, zone, f"Launching a new EC2 instance: {new.id}", cause)

@@ -51,9 +51,9 @@ def _no_such_cluster(aws: Aws, cluster: str) -> str:
     )
 
 
-def set_group_tags(aws: Aws, tags: Sequence[tuple[str, str, str]]) -> None:
-    """Writes (group, key, value) tags in one call. They do not propagate to instances."""
-    entries = [_tag(group, key) | {"Value": value, "PropagateAtLaunch": False} for group, key, value in tags]
+def set_group_tags(aws: Aws, tags: Sequence[tuple[str, str, str]], *, propagate: bool = False) -> None:
+    """Writes (group, key, value) tags in one call. With `propagate`, new instances get them too."""
+    entries = [_tag(group, key) | {"Value": value, "PropagateAtLaunch": propagate} for group, key, value in tags]
     aws.call("autoscaling:CreateOrUpdateTags", Tags=entries)
 
 

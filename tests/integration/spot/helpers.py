@@ -83,6 +83,8 @@ def marks(sandbox, name):
     nodes = [node for node in sandbox.nodes(name) if node["spec"]["providerID"].rpartition("/")[2] in living]
     found = [f"suspended {each['ProcessName']}" for each in group["SuspendedProcesses"]]
     members = [each for each in group["Instances"] if each["InstanceId"] in living]
+    found += ["new instances protected"] * group["NewInstancesProtectedFromScaleIn"]
+    found += [f"tag {each['Key']}" for each in group["Tags"] if each["Key"] == "nodetide/protected"]
     found += [f"protected {each['InstanceId']}" for each in members if each["ProtectedFromScaleIn"]]
     found += [f"cordoned {node['metadata']['name']}" for node in nodes if node["spec"].get("unschedulable")]
     keys = [key for node in nodes for key in node["metadata"].get("annotations", {})]

@@ -104,6 +104,7 @@ def test_i3_a_new_node_with_a_notice_is_no_replacement(sandbox):
 
 
 def test_i4_the_churn_of_short_lived_nodes_stops(sandbox):
+    sandbox.settings(ended_instances_keep_tags=False)  # the harder case: an answered notice goes with its instance
     sandbox.create_group("web", size=1, zones="a", distribution=ON_SPOT, tags=AUTO)
     holds = []
     for _ in range(4):

@@ -31,6 +31,7 @@ def run_all(jobs):
 @pytest.mark.parametrize("goal", ["spot", pytest.param("on-demand", marks=pytest.mark.slow)])
 def test_killed_after_each_write_in_turn_the_next_run_ends_clean(sandbox, goal):
     # Each write gets a cluster of its own. One group of fixed size over two zones makes every kind of write.
+    sandbox.settings(replacement_scales_in=True)  # under which AWS ends any new node that is not protected
     start = {"kind": "configuration", "tags": AUTO}
     if goal == "on-demand":
         start = {"distribution": ON_SPOT, "tags": {"nodetide/market": "on-demand"}}

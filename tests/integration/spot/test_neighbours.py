@@ -216,6 +216,22 @@ def test_under_a_watch_aws_ends_no_node_that_a_fallback_kept(sandbox, aws):
         assert sandbox.violations() == []
 
 
+def test_between_runs_aws_ends_no_new_node_in_place_of_one_that_a_fallback_kept(sandbox):
+    sandbox.settings(replacement_scales_in=True)
+    sandbox.create_group("web", size=1, zones="a", distribution=ON_SPOT, tags=AUTO)
+    run_short(sandbox)
+    switch()
+    scale(sandbox, "web", +1)
+    sandbox.wait_for_group("web")
+    sandbox.create_deployment("shop", group="web", replicas=6)
+    running = ids(sandbox, "web")
+
+    for _ in range(3):
+        sandbox.age(5)
+
+    assert (ids(sandbox, "web"), len(sandbox.running_pods("shop"))) == (running, 6)
+
+
 def test_a_group_with_fifty_tags_falls_back_and_keeps_its_owners_share(sandbox):
     share = {"OnDemandPercentageAboveBaseCapacity": 25}
     sandbox.create_group("web", size=2, zones="a", distribution=share, tags=AUTO)

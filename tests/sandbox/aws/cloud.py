@@ -53,6 +53,11 @@ class Instance:
         return self.state in ("Pending", "InService")
 
     @property
+    def is_protected(self):
+        """Protection that an instance is launched with starts once it is in service."""
+        return self.protected and self.state == "InService"
+
+    @property
     def host_name(self):
         region = self.group.region.name
         domain = "ec2.internal" if region == "us-east-1" else f"{region}.compute.internal"

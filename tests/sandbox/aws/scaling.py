@@ -126,7 +126,7 @@ def _surplus(group):
 
 
 def _scale_in(cloud, group):
-    while "Terminate" not in group.suspended and (free := [i for i in _surplus(group) if not i.protected]):
+    while "Terminate" not in group.suspended and (free := [i for i in _surplus(group) if not i.is_protected]):
         instance, before = _first_to_go(group, free), group.capacity
         safety.judge(cloud, instance, "scale-in", group.floor.lowered_by_others)
         shrinking = f"shrinking the capacity from {before} to {before - instance.units}"
@@ -143,7 +143,7 @@ def _first_to_go(group, candidates):
 
 
 def _is_shielded(cloud, instance, reason):
-    return instance.protected and (reason == ZONES or cloud.settings.protection_stops_replacement)
+    return instance.is_protected and (reason == ZONES or cloud.settings.protection_stops_replacement)
 
 
 def _misplaced(cloud, group):
@@ -153,13 +153,13 @@ def _misplaced(cloud, group):
         wrong = [i for i in live if (i.spot if excess < 0 else not i.spot and i.units <= excess)]
         if exposed := [instance for instance in wrong if not _is_shielded(cloud, instance, MIX)]:
             return MIX, exposed, None
-        could_scale_in = any(instance.state == "InService" and not instance.protected for instance in live)
+        could_scale_in = any(instance.state == "InService" and not instance.is_protected for instance in live)
         if wrong and could_scale_in and cloud.settings.replacement_scales_in:
             return MIX, wrong, None
     if "AZRebalance" not in group.suspended:
         counts, zones = Counter(instance.zone for instance in live), group.config["AvailabilityZones"]
         fewest = min(counts[zone] for zone in zones)
-        crowded = [i for i in live if not i.protected and (i.zone not in zones or counts[i.zone] > fewest + 1)]
+        crowded = [i for i in live if not i.is_protected and (i.zone not in zones or counts[i.zone] > fewest + 1)]
         if crowded:
             return ZONES, crowded, [zone for zone in zones if counts[zone] == fewest]
     return None
@@ -192,7 +192,7 @@ def _finish_replacement(cloud, group):
         group.replacement = None
     elif cloud.now() >= due and "Terminate" not in group.suspended and _has_had_time_to_join(cloud, swap.new):
         group.replacement = None
-        if free := [i for i in _surplus(group) if not i.protected] if shielded else [swap.old]:
+        if free := [i for i in _surplus(group) if not i.is_protected] if shielded else [swap.old]:
             leaving = _first_to_go(group, free)
             safety.judge(cloud, leaving, swap.reason, removed_by_others=False)
             terminate(cloud, leaving, f"an instance was taken out of service {_CAUSES[swap.reason]}.")

@@ -20,6 +20,7 @@ from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.model.sta
 )
 from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.observe.instances import read_ec2_instance
 from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.observe.nodes import read_nodes
+from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.observe.notices import Notice
 from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.run import handover
 from ansible_collections.nodetide.autoscale.plugins.module_utils._spot.savings.store import Store
 
@@ -94,6 +95,8 @@ def test_the_leases_handover():
     second = handover.Handover(NOON + 0.5, steered={"web": Steering(0, 100, NOON, reverts=1, certain=True)})
     for sample, note in ((FIRST, first), (SECOND, second)):
         assert handover.decode(sample["handover"]) == handover.decode(handover.encode(note)) == note
+    noticed = handover.Handover(NOON, notices=[Notice("i-1", "nodetide/interruption", NOON - 60)])
+    assert handover.decode(handover.encode(noticed)) == noticed
     for unreadable in ("", "[]", '{"time": 1}', FIRST["handover"].replace("v=1", "v=9")):
         assert handover.decode(unreadable) == handover.Handover()
 

@@ -43,6 +43,7 @@ class Cloud:
         self._desired = self._maximum = nodes
         self._percent = 100 if start_on == ON_DEMAND else 0
         self._state: State | None = None
+        self._protects_launches = False
         self._doomed: dict[str, float] = {}
         self._launches: deque[Launch] = deque(maxlen=2 * len(capacity) + 2)
         self._interruptions: dict[str, Interruption] = {}
@@ -93,8 +94,9 @@ class Cloud:
                 self._refused = (self.minute, self._desired, self._percent, len(self.instances))
                 break
             instance_id = f"i-{next(self._numbers):x}"
+            zone, protected = min(zones, key=everyone.__getitem__), self._protects_launches
             self.instances[instance_id] = Instance(
-                instance_id, TYPE, min(zones, key=everyone.__getitem__), market, self.now
+                instance_id, TYPE, zone, market, self.now, protected=protected, protected_by_us=protected
             )
             self._launches.append(Launch(self._moment(), market=market))
             self.tally.replacements += 1
@@ -112,6 +114,8 @@ class Cloud:
             percent=self._percent,
             instances=tuple(self.instances.values()),
             suspended=frozenset({"AZRebalance"}),
+            protects_launches=self._protects_launches,
+            marks_launches=self._protects_launches,
             launches=tuple(self._launches),
             interruptions=tuple(self._interruptions.values()),
             state=self._state,
@@ -140,6 +144,8 @@ class Cloud:
                 self._change(node.name, node=replace(self.instances[node.name].node or node, pinned=on))
             case steps.Suspend() | steps.LeaveBalancers() | steps.NoteFailedDrain() | steps.Evict() | steps.GiveUp():
                 pass  # the model's nodes have no pods, and it ends no instance by itself
+            case steps.ProtectLaunches(on):
+                self._protects_launches = on
             case steps.ResizeSide():
                 raise AssertionError("the model is of one group, and of no pair")
             case steps.ForgetNotice() | steps.MarkLeaving() | steps.SetInstanceTypes():

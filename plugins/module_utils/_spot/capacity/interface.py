@@ -85,6 +85,12 @@ class Capacity(Protocol):
 
     def protect(self, draft: Draft, instances: Iterable[Instance]) -> None: ...
 
+    def protect_launches(self, draft: Draft, decision: Decision) -> None:
+        """Has each new instance protected from its launch on, while the mix of markets is not the decided one."""
+
+    def awaits_release(self) -> bool:
+        """Whether such an instance is still too new for `release`."""
+
     def suspend_for_boot(self, draft: Draft, decision: Decision, *, skipped: bool) -> None:
         """Suspends Terminate while an exposed instance cannot be protected yet, and resumes it once all are."""
 
@@ -97,4 +103,4 @@ class Capacity(Protocol):
         """Protects every instance and suspends AZRebalance, for as long as a batch is open."""
 
     def release(self, draft: Draft, keep: Collection[Instance], *, skipped: bool) -> None:
-        """Undoes `secure` and `protect`, except for the instances in `keep`."""
+        """Undoes `secure` and the protection, except for the instances in `keep`."""

@@ -37,6 +37,7 @@ class MixedPolicy:
     def steer(self, draft: Draft, decision: Decision) -> None:
         draft.note_market(owner_percent=owners_percent(self.group, draft.state.market))
         self.protect(draft, (*self.to_protect(self.exposed(decision)), *self._of_unknown_market()))
+        self.protect_launches(draft, decision)
         draft.do(SetOnDemandPercent(decision.percent))
         if draft.state.market.parked_percent != decision.percent:
             draft.note_market(parked_percent=None)
@@ -110,6 +111,13 @@ class MixedPolicy:
 
     def protect(self, draft: Draft, instances: Iterable[Instance]) -> None:
         protection.protect(draft, instances)
+
+    def protect_launches(self, draft: Draft, decision: Decision) -> None:
+        if self.exposed(decision):
+            protection.protect_launches(draft, self.group, decision.percent)
+
+    def awaits_release(self) -> bool:
+        return protection.awaits_release(self.group)
 
     def suspend_for_boot(self, draft: Draft, decision: Decision, *, skipped: bool) -> None:
         group, steering, exposed = self.group, self.needs_steering(decision), self.exposed(decision)

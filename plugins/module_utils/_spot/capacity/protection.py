@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 
 from ..model import mix
-from ..model.group import Group, Instance, ids_of, units
+from ..model.group import Group, Instance, any_starting, ids_of, units
 from ..model.plan import Draft
-from ..model.steps import Protect, Suspend
+from ..model.steps import Protect, ProtectLaunches, Suspend
 
 # The field of Suspensions that records each process.
 _RECORDS = {"AZRebalance": "az_rebalance", "Terminate": "terminate"}
@@ -18,6 +18,21 @@ def protect(draft: Draft, instances: Iterable[Instance]) -> None:
     ids = draft.unprotected(instance for instance in instances if instance.in_service)
     if ids:
         draft.do(Protect(ids, on=True, urgent=draft.urgent))
+
+
+def protect_launches(draft: Draft, group: Group, percent: int) -> None:
+    """AWS may answer a protected node of the wrong market by ending a new one, and no run may be there to see that.
+
+    Never without the Lease: a live run could remove the tag that says whose the setting is, and it would stay.
+    """
+    done = group.protects_launches or draft.plans(ProtectLaunches(on=True))
+    if not done and draft.has_lease and group.has_room_for_mark and mix.may_replace(group, percent):
+        draft.do(ProtectLaunches(on=True))
+
+
+def awaits_release(group: Group) -> bool:
+    """An instance that was protected at its launch can only be released once it is in service."""
+    return not group.protects_all and any_starting(each for each in group.instances if each.protected)
 
 
 def suspend_terminate_for_boot(draft: Draft, group: Group) -> None:
@@ -54,7 +69,9 @@ def _is_replacing(group: Group, exposed: Collection[Instance]) -> bool:
 
 
 def release(draft: Draft, group: Group, keep: Collection[Instance], *, skipped: bool) -> None:
-    kept, members = ids_of(keep), (*group.instances, *group.set_aside)
+    if group.marks_launches and not keep:
+        draft.do(ProtectLaunches(on=False))
+    kept, members = ids_of(keep), (*(each for each in group.instances if each.in_service), *group.set_aside)
     ids = tuple(each.id for each in members if each.protected_by_us and each.id not in kept)
     if ids:
         draft.do(Protect(ids, on=False))

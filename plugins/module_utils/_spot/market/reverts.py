@@ -29,7 +29,7 @@ class Steering:
     """Where we last left a group's on-demand percentage."""
 
     percent: int
-    previous: int
+    previous: int  # never a parked one, since this stands in for the owner's share once the state tag is gone
     time: float
     reverts: int = 0
     certain: bool = True  # no write of ours can have come after it unrecorded

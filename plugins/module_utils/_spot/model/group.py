@@ -45,6 +45,7 @@ class Ec2Instance:
     noticed_at: float | None
     at_risk: bool
     notice_expired: bool = False  # it has the tag of a notice that AWS did not act on
+    tag_count: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,7 +137,10 @@ class Group:
     instances: tuple[Instance, ...] = ()  # those that count towards desired capacity
     set_aside: tuple[Instance, ...] = ()  # on standby, or being detached
     suspended: frozenset[str] = frozenset()
-    protects_all: bool = False  # each new instance is protected from scale-in
+    protects_launches: bool = False  # each new instance is protected from scale-in
+    protects_all: bool = False  # and that setting is the owner's
+    marks_launches: bool = False  # each new instance gets our tag, which makes that setting ours
+    has_room_for_mark: bool = True  # on the group, and on what it launches
     launches: tuple[Launch, ...] = ()
     interruptions: tuple[Interruption, ...] = ()
     state: State | None = None
@@ -159,4 +163,4 @@ class Group:
 
     @property
     def has_our_protection(self) -> bool:
-        return any(instance.protected_by_us for instance in self.instances)
+        return self.marks_launches or any(instance.protected_by_us for instance in self.instances)

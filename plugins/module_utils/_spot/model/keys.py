@@ -25,7 +25,7 @@ REMOVING = "nodetide/removing"
 CAPACITY_TYPE = "nodetide/capacity-type"
 SPOT_RESOURCE = "nodetide/spot"
 
-# Our tags on an instance
+# Our tags on an instance. A group has the first while it protects its new instances for us, and hands it on to them.
 PROTECTED = "nodetide/protected"
 INTERRUPTION = "nodetide/interruption"
 REBALANCE = "nodetide/rebalance"

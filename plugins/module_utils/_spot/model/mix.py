@@ -36,6 +36,11 @@ def exposed(group: Group, percent: int, size: int) -> list[Instance]:
     return [each for each in group.instances if is_surplus(each, beyond)]
 
 
+def may_replace(group: Group, percent: int) -> bool:
+    """Whether the mix is wrong even for the size that the group has, so that a scale-in would not mend it."""
+    return bool(exposed(group, percent, max(group.desired, units(group.instances))))
+
+
 def overfull(group: Group) -> bool:
     """Whether AWS would scale in, were the instances not protected."""
     beyond = units(group.instances) - group.desired

@@ -30,6 +30,16 @@ class Protect:
 
 
 @dataclass(frozen=True)
+class ProtectLaunches:
+    """Has the group protect each new instance from its launch on, and give it our tag."""
+
+    on: bool
+
+    def __str__(self) -> str:
+        return "protect new instances from scale-in" if self.on else "stop protecting new instances"
+
+
+@dataclass(frozen=True)
 class Suspend:
     process: str
     on: bool
@@ -207,4 +217,4 @@ _OnGroup = (
     SaveState | Protect | Suspend | SetOnDemandPercent | Resize | LaunchInZone | ScaleUp | ForgetNotice | Terminate
 )
 _OnNode = Cordon | LeaveBalancers | NoteFailedDrain | Pin | MarkLeaving | Evict
-Step = _OnGroup | ResizeSide | _OnNode | SetInstanceTypes | GiveUp
+Step = _OnGroup | ProtectLaunches | ResizeSide | _OnNode | SetInstanceTypes | GiveUp

@@ -9,15 +9,23 @@ from typing import Any
 from ..._autoscaler import tag_keys
 from ..._aws.groups import RawGroup, tags_of
 from ..._aws.launch_source import distribution_of
+from ..model import keys
 from ..model.group import Ec2Instance, Group, Instance, Interruption, Launch
 from ..model.node import Node
 from ..model.state import State
 
 _SET_ASIDE = ("EnteringStandby", "Standby", "Detaching")
+# A launch fails if the instance would get more than 50 tags, and the launch template may have gained a few.
+_CROWDED_WITH_TAGS = 45
 
 
 def counts_as_capacity(member: Mapping[str, Any]) -> bool:
     return bool(member["LifecycleState"].startswith(("Pending", "InService", "ReplacingRootVolume", "RootVolume")))
+
+
+def protects_all(raw: RawGroup) -> bool:
+    """Whether the owner, and not we, has each new instance protected from scale-in."""
+    return bool(raw.get("NewInstancesProtectedFromScaleIn")) and keys.PROTECTED not in tags_of(raw)
 
 
 def percent_of(raw: RawGroup, *, has_bid: bool) -> int:
@@ -61,7 +69,10 @@ def read_group(
         instances=tuple(instances),
         set_aside=tuple(set_aside),
         suspended=frozenset(each["ProcessName"] for each in raw.get("SuspendedProcesses", ())),
-        protects_all=raw.get("NewInstancesProtectedFromScaleIn", False),
+        protects_launches=raw.get("NewInstancesProtectedFromScaleIn", False),
+        protects_all=protects_all(raw),
+        marks_launches=keys.PROTECTED in tags_of(raw),
+        has_room_for_mark=max([len(tags_of(raw)), *(each.tag_count for each in listed.values())]) < _CROWDED_WITH_TAGS,
         launches=tuple(launches),
         interruptions=tuple(
             Interruption(time, time - each.launched, each.id if each.reclaimed else "", each.type)

@@ -34,6 +34,7 @@ def read_ec2_instance(raw: Mapping[str, Any]) -> Ec2Instance:
         protected_by_us=keys.PROTECTED in marks,
         noticed_at=moment_or(marks.get(keys.INTERRUPTION), 0) or None,
         at_risk=keys.REBALANCE in marks,
+        tag_count=len(marks),
     )
 
 

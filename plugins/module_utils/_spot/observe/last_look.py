@@ -10,7 +10,7 @@ from ..._aws.groups import RawGroup, describe_groups, tags_of
 from ..._aws.launch_source import LaunchSource
 from ..model import keys
 from ..model.group import Market
-from .groups import counts_as_capacity
+from .groups import counts_as_capacity, protects_all
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Description:
     protected: frozenset[str]
     state_tag: str | None
     launch_source: LaunchSource
+    protects_all: bool = False  # each new instance, by the owner's setting
     added_types: str | None = None  # our record of them
     other_tags: int = 0  # how many count towards AWS's limit, apart from the state
     sides: Mapping[Market, Description] = field(default_factory=dict)  # of a pair, as far as they exist
@@ -42,6 +43,7 @@ def read_description(raw: RawGroup, launch_source: LaunchSource) -> Description:
         protected=frozenset(name for name, each in members.items() if each.get("ProtectedFromScaleIn")),
         state_tag=tags_of(raw).get(keys.STATE),
         launch_source=launch_source,
+        protects_all=protects_all(raw),
         added_types=tags_of(raw).get(keys.ADDED_TYPES),
         other_tags=sum(not key.startswith("aws:") and key != keys.STATE for key in tags_of(raw)),
     )

@@ -91,29 +91,29 @@ def notices_in(events: Iterable[Event]) -> list[Notice]:
     return list(first.values())
 
 
-def concerning(aws: Aws, cluster: str, notices: Sequence[Notice]) -> list[Notice]:
-    """Those that are news, about a running spot instance of a group that we serve."""
-    machines = served_instances(aws, cluster, notices)
-    return [
-        notice
-        for notice in notices
-        if (machine := machines.get(notice.instance_id))
-        and machine.running
-        and machine.market == SPOT
-        and machine.noticed_at is None
-        and not (notice.tag == keys.REBALANCE and machine.at_risk)
-    ]
+@dataclass(frozen=True)
+class Subjects:
+    """What one look at EC2 shows of some notices' instances. The sets hold their ids."""
+
+    news: list[Notice]  # about a running spot instance of a group that we serve
+    served: set[str]
+    unlisted: set[str]  # EC2 can take seconds to list a new instance
 
 
-def served_instances(aws: Aws, cluster: str, notices: Sequence[Notice]) -> dict[str, Ec2Instance]:
-    """Of the instances that the notices are about, those of a group that we serve, by id."""
-    found = fleet.instances_by_id(aws, sorted({notice.instance_id for notice in notices}))
-    machines = list(map(read_ec2_instance, found))
-    names = sorted({machine.group for machine in machines} - {""})
-    served = _served(
-        aws, cluster, [raw for name in names for raw in describe_groups(aws, AutoScalingGroupNames=[name])]
-    )
-    return {machine.id: machine for machine in machines if machine.group in served}
+def look_up(aws: Aws, cluster: str, notices: Sequence[Notice]) -> Subjects:
+    ids = {notice.instance_id for notice in notices}
+    listed = list(map(read_ec2_instance, fleet.instances_by_id(aws, sorted(ids))))
+    names = sorted({machine.group for machine in listed} - {""})
+    groups = [raw for name in names for raw in describe_groups(aws, AutoScalingGroupNames=[name])]
+    served = _served(aws, cluster, groups)
+    machines = {machine.id: machine for machine in listed if machine.group in served}
+    news = [each for each in notices if each.instance_id in machines and _is_news(each, machines[each.instance_id])]
+    return Subjects(news, set(machines), ids - {machine.id for machine in listed})
+
+
+def _is_news(notice: Notice, machine: Ec2Instance) -> bool:
+    known = machine.noticed_at is not None or (notice.tag == keys.REBALANCE and machine.at_risk)
+    return machine.running and machine.market == SPOT and not known
 
 
 class ServedGroups:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from ..._autoscaler import node_template
@@ -26,7 +26,7 @@ from .groups import read_group
 from .history import History, launches_by_group
 from .last_look import read_description
 from .managed import ManagedGroups
-from .notices import Notice
+from .notice_memory import NoticeMemory
 from .observation import Observation
 from .pair_observer import Joining, Records
 from .pairs import Pairing, Side, pair_up
@@ -38,9 +38,6 @@ __all__ = ["Listing", "Observation", "Observer"]
 
 # Twice the memory of a shortage, for a group that is still short and whose retries AWS has slowed down.
 _PRICES_KEEP, _DOUBTS_KEEP = 600, 60
-_TAG_LAG = 300
-# A notice comes two minutes ahead. An instance that still runs long after that was not taken.
-_NOTICE_EXPIRES = 300
 _MOST_TAGS = 50
 _NO_ROOM_FOR_STATE = Reason(
     Code.TOO_MANY_TAGS,
@@ -79,7 +76,7 @@ class Observer:
         self._spot_priced: set[str] = set()
         self._priced_at = 0.0
         self.listing = Listing(0, ())
-        self._notices: list[Notice] = []
+        self.notices = NoticeMemory()
 
     def look(self) -> list[Observation]:
         raws = {raw["AutoScalingGroupName"]: raw for raw in cluster_groups(self._aws, self._settings.cluster)}
@@ -106,8 +103,9 @@ class Observer:
                 self._fetch_prices(running.union(*owners), spot_only=set().union(*types.values()))
         listed, activities = listing.result(), history.result()
         self._history.add_untagged(listed, raws, activities)
+        self.notices.forget_old(now)
         for instances in listed.values():
-            instances |= {name: self._with_notices(each, now) for name, each in instances.items()}
+            instances |= {name: self.notices.complete(each, now) for name, each in instances.items()}
         self.listing = Listing(now, [each for instances in listed.values() for each in instances.values()])
         launches = launches_by_group(activities, listed)
         quoted = {} if self.moving_back else {name: types[name] for name in types.keys() - spot_groups}
@@ -144,10 +142,6 @@ class Observer:
             resources=node_template.tagged_resources(marks),
         )
         return self._managed.with_labels(raw, spec)
-
-    def remember(self, notices: Iterable[Notice]) -> None:
-        """EC2 can take seconds to list a new tag, and a notice cannot wait for that."""
-        self._notices = [*(each for each in self._notices if self._clock.time() - each.time < _TAG_LAG), *notices]
 
     def blocked_by(self, observation: Observation) -> Reason | None:
         """An instance refresh, or a template that asks for spot. Each costs a call for the one group."""
@@ -229,16 +223,6 @@ class Observer:
 
     def _requests_spot(self, template: Raw) -> bool:
         return bool(self._template(template).get("InstanceMarketOptions", {}).get("MarketType") == "spot")
-
-    def _with_notices(self, each: Ec2Instance, now: float) -> Ec2Instance:
-        if each.running and each.noticed_at and abs(now - each.noticed_at) > _NOTICE_EXPIRES:
-            each = replace(each, noticed_at=None, notice_expired=True)
-        for notice in self._notices:
-            if notice.instance_id == each.id and notice.tag == keys.REBALANCE:
-                each = replace(each, at_risk=True)
-            elif notice.instance_id == each.id and now - notice.time <= _NOTICE_EXPIRES:
-                each = replace(each, noticed_at=each.noticed_at or notice.time, notice_expired=False)
-        return each
 
     def _fetch_configurations(self, raws: Sequence[RawGroup]) -> None:
         names = {raw["LaunchConfigurationName"] for raw in raws if raw.get("LaunchConfigurationName")}

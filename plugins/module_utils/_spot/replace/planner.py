@@ -64,9 +64,12 @@ def _plan_steps(probe: Replacement, demand: Demand, reconciled: State) -> Plan:
         progress = settle(work, exposed) or progress
     elif not waiting:
         capacity.protect(draft, capacity.to_protect(exposed))
+    if not waiting and not situation.skip_reason:
+        capacity.protect_launches(draft, decision)
 
     # The state tag is how a later run knows to look for our protection.
-    keep_tag = not situation.skip_reason or any(each.protected_by_us for each in (*group.instances, *group.set_aside))
+    protects = group.has_our_protection or any(each.protected_by_us for each in group.set_aside)
+    keep_tag = not situation.skip_reason or protects
     progress = replace(_as_reported(work, progress, demand), unsafe=any_starting(exposed))
     return replace(
         summed_up(situation, probe.decision, progress, draft.finish(keep_tag=keep_tag), work.to_replace),

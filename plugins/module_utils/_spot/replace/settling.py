@@ -28,6 +28,8 @@ def settle(work: Replacement, exposed: list[Instance]) -> Progress | None:
     work.capacity.release(draft, group.instances if mix.may_scale_in(group) else keep, skipped=bool(skipped))
     if any_starting(keep) or draft.state.suspended.terminate_for_boot:
         return Progress(STARTING)
+    if not keep and group.state and work.capacity.awaits_release():
+        return Progress("Waiting to lift our protection from the instances that are still starting.")
     if skipped and ((group.has_our_protection and mix.overfull(group)) or any(each.protected_by_us for each in keep)):
         return Progress(obstacle=_STILL_EXPOSED)
     if skipped and not draft.state.maximum and not work.capacity.needs_steering(work.decision):

@@ -73,6 +73,8 @@ class Applier:
                     self._protect(ids, urgent=urgent)
                 else:
                     self._unprotect(ids)
+            case steps.ProtectLaunches(on):
+                self._protect_launches(on=on)
             case steps.Suspend(process, on):
                 fleet.set_suspended(self._aws, self._name, process, on=on)
             case steps.SetOnDemandPercent(percent):
@@ -177,6 +179,16 @@ class Applier:
             if not error.denied or protected.intersection(ids):
                 raise
         fleet.untag_instances(self._aws, ids, keys.PROTECTED)
+
+    def _protect_launches(self, *, on: bool) -> None:
+        """The tag says that the setting is ours, so it comes first and goes last."""
+        if self._last_look().protects_all:
+            raise OvertakenError
+        if on:
+            set_group_tags(self._aws, [(self._name, keys.PROTECTED, "true")], propagate=True)
+        fleet.update_group(self._aws, self._name, NewInstancesProtectedFromScaleIn=on)
+        if not on:
+            delete_group_tags(self._aws, [(self._name, keys.PROTECTED)])
 
     def _unchanged_source(self) -> LaunchSource:
         source = self._seen.launch_source.with_template(self._aws, COPY_PREFIX, keys.COPIED_FROM)

@@ -66,15 +66,15 @@ class Engine:
             )
         return self._cluster
 
-    def take_notices(self, heard: Sequence[Notice], *, write: bool) -> list[Notice]:
-        """Returns those that concern us. Needs no Lease, and may be called from another thread."""
-        taken = notices.concerning(self.aws, self.settings.cluster, heard)
+    def take_notices(self, heard: Sequence[Notice], *, write: bool) -> notices.Subjects:
+        """Keeps those that are news. Needs no Lease, and may be called from another thread."""
+        subjects = notices.look_up(self.aws, self.settings.cluster, heard)
         if write:
-            record_notices(self.aws, taken)
-        self.observer.remember(taken)
-        for notice in taken:
+            record_notices(self.aws, subjects.news)
+        self.observer.notices.add(subjects.news)
+        for notice in subjects.news:
             self._say(f"AWS has sent a notice about {notice.instance_id}.")
-        return taken
+        return subjects
 
     def try_again(self) -> None:
         for each in self.groups.values():
@@ -117,7 +117,7 @@ class Engine:
         observations = [each.observation for each in self.groups.values()]
         restriction = self._get_access(take_lease=False)
         if not restriction:
-            handover.take_over(self.cluster.lease, self.groups, self.clock)
+            handover.take_over(self.cluster.lease, self.groups, self.observer.notices, self.clock)
         self._run = replace(self._run, check_mode=True)
         self._plan_groups(observations, *self._look_at_nodes(restriction))
 
@@ -128,7 +128,7 @@ class Engine:
             self._loop(deadline, wait)
         finally:
             if self._restriction is None:
-                handover.hand_over(self.cluster.lease, self.groups, self.clock)
+                handover.hand_over(self.cluster.lease, self.groups, self.observer.notices, self.clock)
 
     def _warn(self, warning: str) -> None:
         self.warnings[warning] = None
@@ -137,7 +137,7 @@ class Engine:
         self._restriction, self._sought_at = self._get_access(take_lease=True), self.clock.monotonic()
         if self._restriction is None:
             self._pairs.take_over(self.cluster.lease)
-            handover.take_over(self.cluster.lease, self.groups, self.clock)
+            handover.take_over(self.cluster.lease, self.groups, self.observer.notices, self.clock)
 
     def _loop(self, deadline: float, wait: Callable[[float], object]) -> None:
         delay, answered, out_of_time = SHORTEST_WAIT, self.clock.monotonic(), False

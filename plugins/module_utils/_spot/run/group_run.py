@@ -170,7 +170,9 @@ class GroupRun:
         now, last = self._clock.time(), self.steering
         self.steering = last and replace(last, certain=False)
         applier.apply(step)
-        self.steering = Steering(step.percent, self.group.percent, now, reverts_of(self.group, last, now))
+        history = (self.saved or self.group.state or State()).market
+        previous = self.group.percent if history.parked_percent is None else history.owner_percent
+        self.steering = Steering(step.percent, previous, now, reverts_of(self.group, last, now))
 
     def _overtaken(self, error: OvertakenError) -> None:
         if isinstance(error, NoCapacityInZoneError):

@@ -1,7 +1,8 @@
 """What a run leaves in the Lease for the next.
 
 AWS's reads may not show its last writes for some seconds. A run that acted on such a read would overwrite the state
-with an older one, and forget the owner's maximum. And where we left each group's market has to outlast its state tag.
+with an older one, and forget the owner's maximum. And where we left each group's market has to outlast its state tag,
+as a notice has to outlast its instance's tags.
 """
 
 from __future__ import annotations
@@ -19,7 +20,12 @@ from ..market.reverts import REMEMBERED_FOR, Steering
 from ..model import state_tag
 from ..model.group import ON_DEMAND, SPOT
 from ..model.steps import Resize, ResizeSide, SaveState, Step, Terminate
+from ..observe.notice_memory import NoticeMemory
+from ..observe.notices import Notice
 from .group_run import GroupRun
+
+# All of an object's annotations share 256 KiB.
+_MOST_NOTICES = 500
 
 
 @dataclass(frozen=True)
@@ -29,10 +35,12 @@ class Handover:
     time: float = 0
     writes: Mapping[str, Sequence[Step]] = field(default_factory=dict)
     steered: Mapping[str, Steering] = field(default_factory=dict)
+    notices: Sequence[Notice] = field(default_factory=list)
 
 
-def take_over(lease: Lease, groups: Mapping[str, GroupRun], clock: Clock) -> None:
+def take_over(lease: Lease, groups: Mapping[str, GroupRun], notices: NoticeMemory, clock: Clock) -> None:
     note = decode(lease.note)
+    notices.add(note.notices)
     written_at = clock.monotonic() - max(0, clock.time() - note.time)
     for name, each in groups.items():
         for step in note.writes.get(name, ()):
@@ -42,14 +50,14 @@ def take_over(lease: Lease, groups: Mapping[str, GroupRun], clock: Clock) -> Non
         each.steering = last and replace(last, certain=last.certain and lease.was_released)
 
 
-def hand_over(lease: Lease, groups: Mapping[str, GroupRun], clock: Clock) -> None:
+def hand_over(lease: Lease, groups: Mapping[str, GroupRun], notices: NoticeMemory, clock: Clock) -> None:
     writes = {name: each.writes.unconfirmed(clock.monotonic()) for name, each in groups.items()}
     # A run that moves one pair back has not looked at the other groups.
     steered = {name: each for name, each in decode(lease.note).steered.items() if name not in groups}
     steered |= {name: each.steering for name, each in groups.items() if each.steering}
     for each in groups.values():
         each.saved = None
-    lease.release(encode(Handover(clock.time(), writes, steered)))
+    lease.release(encode(Handover(clock.time(), writes, steered, notices.recent(clock.time()))))
 
 
 def encode(handover: Handover) -> str:
@@ -60,8 +68,10 @@ def encode(handover: Handover) -> str:
         for name, each in handover.steered.items()
         if handover.time - each.time < REMEMBERED_FOR
     }
-    note = {"time": times.stamp(handover.time, "milliseconds"), "groups": groups, "steered": steered}
-    return json.dumps(note, separators=(",", ":")) if groups or steered else ""
+    note: dict[str, object] = {"time": times.stamp(handover.time, "milliseconds"), "groups": groups, "steered": steered}
+    if notices := handover.notices[-_MOST_NOTICES:]:
+        note["notices"] = [[each.instance_id, each.tag, times.stamp(each.time)] for each in notices]
+    return json.dumps(note, separators=(",", ":")) if groups or steered or notices else ""
 
 
 def decode(text: str) -> Handover:
@@ -70,7 +80,8 @@ def decode(text: str) -> Handover:
         note = json.loads(text)
         writes = {name: _steps(fields) for name, fields in note["groups"].items()}
         steered = {name: _steering(*fields) for name, fields in note.get("steered", {}).items()}
-        return Handover(times.moment(note["time"]), writes, steered)
+        notices = [Notice(str(instance), str(tag), times.moment(at)) for instance, tag, at in note.get("notices", ())]
+        return Handover(times.moment(note["time"]), writes, steered, notices)
     except (AttributeError, InputError, KeyError, OverflowError, RecursionError, TypeError, ValueError):
         return Handover()
 

@@ -18,7 +18,7 @@ _LONGEST_SWEEP = 2
 _OTHERS_TURN, _LONGEST_TURN = 1, 3
 _VERDICT_KEEPS = 30
 
-# Acts on these bodies, and returns those that were about our groups. The flag says that the queue is shared.
+# Acts on these bodies, and returns those to delete. The flag says that the queue is shared.
 Handler = Callable[[Sequence[str], bool], set[str]]
 
 
@@ -39,9 +39,9 @@ class Inbox:
         if self._shared:
             return self._sweep(seconds, handle)
         messages = queue_api.receive(self._aws, self._url, seconds, _HIDDEN_FOR)
-        handle([each.body for each in messages], False)
+        done = handle([each.body for each in messages], False)
         # Only now: until the instance is tagged, the queue is what remembers.
-        queue_api.delete(self._aws, self._url, messages)
+        queue_api.delete(self._aws, self._url, [each for each in messages if each.body in done])
         return bool(messages)
 
     def _is_ours(self) -> bool:

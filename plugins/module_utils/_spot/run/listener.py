@@ -9,14 +9,16 @@ from collections.abc import Callable, Sequence
 from ..._aws.notices import LONGEST_POLL
 from ..._core.errors import NodetideError, ServiceError
 from ..observe import notices
-from ..observe.notices import FailedLaunch, Notice
+from ..observe.notices import Notice
 from .engine import Engine
 from .failed_launches import FailedLaunches
 from .health import Health
 from .inbox import Inbox
+from .recent_writes import READ_LAG
 
 _AFTER_A_FAULT = 2
 _OVERTIME = 5
+_MISSED_KEEPS = 600
 
 
 class Listener:
@@ -33,6 +35,7 @@ class Listener:
         self._engine, self._inbox, self._deadline, self._warn = engine, inbox, deadline, warn
         self._clock, self._rebalance = engine.clock, rebalance
         self._served = notices.ServedGroups(engine.aws, engine.settings.cluster, engine.clock)
+        self._missed_since: dict[str, float] = {}  # by the id of an instance that EC2 did not list
         self.health = health
         self.news = threading.Event()
         self.heard: list[Notice] = []
@@ -73,15 +76,22 @@ class Listener:
         events = {
             body: notices.read_event(body, warn, self._clock.time(), rebalance=self._rebalance) for body in bodies
         }
-        heard = notices.notices_in(events.values())
-        ours: set[Notice | FailedLaunch] = set()
-        if heard and (taken := self._engine.take_notices(heard, write=True)):
-            self.heard += taken
+        subjects = self._engine.take_notices(notices.notices_in(events.values()), write=True)
+        if subjects.news:
+            self.heard += subjects.news
             self.news.set()
         if launches := self._served.failed_launches_in(events.values()):
             self.failed_launches.hear(launches)
             self.news.set()
-            ours.update(launches)
-        instances = notices.served_instances(self._engine.aws, self._engine.settings.cluster, heard if shared else ())
-        ours.update(each for each in events.values() if isinstance(each, Notice) and each.instance_id in instances)
-        return {body for body, event in events.items() if event in ours}
+        about = {body: event.instance_id for body, event in events.items() if isinstance(event, Notice)}
+        if shared:
+            return {body for body, event in events.items() if event in launches or about.get(body) in subjects.served}
+        awaited = self._still_awaited(subjects.unlisted)
+        return {body for body in bodies if about.get(body) not in awaited}
+
+    def _still_awaited(self, unlisted: set[str]) -> set[str]:
+        """Their notices stay in the queue, and so come again, until EC2 has had time to list them."""
+        now = self._clock.monotonic()
+        missed = {each: since for each, since in self._missed_since.items() if now - since < _MISSED_KEEPS}
+        self._missed_since = dict.fromkeys(unlisted, now) | missed
+        return {each for each in unlisted if now - self._missed_since[each] < READ_LAG}

@@ -44,6 +44,8 @@ def shows(observation: Observation, step: steps.Step) -> bool:
         case steps.Protect(instance_ids, on):
             meant = set(instance_ids)
             return all(each.protected_by_us == each.protected == on for each in group.instances if each.id in meant)
+        case steps.ProtectLaunches(on):
+            return group.protects_launches == group.marks_launches == on
         case steps.Suspend(process, on):
             return (process in group.suspended) == on
         case steps.SetOnDemandPercent(percent):

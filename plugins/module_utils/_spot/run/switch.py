@@ -34,7 +34,7 @@ def switch(request: Request) -> Outcome:
     failure = ""
     with progress_to(params) as say:
         engine = Engine(Aws(params), settings, time, say)
-        notices = engine.take_notices(notices_in(events), write=not planned)
+        notices = engine.take_notices(notices_in(events), write=not planned).news
         has_work = engine.survey()
         try:
             if has_work and planned:

@@ -13,6 +13,7 @@ from ..._aws import launch_source
 from ..._aws.groups import RawGroup, tags_of
 from ..._aws.launch_source import Raw
 from ..._aws.node_groups import CLUSTER_TAG, NODE_GROUP_TAG
+from ..observe.groups import protects_all
 
 # What a node group cannot change once it is made.
 FIXED_IN_EKS = ("subnets", "nodeRole", "amiType", "diskSize", "remoteAccess")
@@ -22,7 +23,6 @@ _GROUP_SETTINGS = (
     "DefaultCooldown",
     "HealthCheckGracePeriod",
     "HealthCheckType",
-    "NewInstancesProtectedFromScaleIn",
     "ServiceLinkedRoleARN",
     "TerminationPolicies",
     *CLEARED,
@@ -176,7 +176,8 @@ def _group_settings(group: RawGroup) -> Raw:
         if subnets
         else {"AvailabilityZones": sorted(group["AvailabilityZones"])}
     )
-    return {key: group[key] for key in _GROUP_SETTINGS if group.get(key) not in (None, CLEARED.get(key))} | where
+    settings = {key: group[key] for key in _GROUP_SETTINGS if group.get(key) not in (None, CLEARED.get(key))}
+    return settings | where | {"NewInstancesProtectedFromScaleIn": protects_all(group)}
 
 
 def _for_a_twin(launch: Raw) -> Raw:
