@@ -3,7 +3,10 @@ minor_changes:
   - spot_watch - acts at once on a failed launch, as do the rulebook and the option ``notices`` of spot_switch.
     Run spot_queue again to route those events to an existing queue.
   - The runner's IAM policy and RBAC have optional rights. A runner without them keeps working, and warns.
+  - spot_switch, spot_watch - while a group has nodes of the other market, it protects new instances from scale-in too,
+    and has the tag ``nodetide/protected``. If Terraform owns the group, have it ignore both.
 bugfixes:
+  - spot_watch - a notice about an instance that EC2 does not list yet is no longer lost.
   - spot_watch - no message or error leaves it running but deaf. A notice whose time is out of range is dropped.
   - spot_watch - on a queue that spot_queue did not make, it deletes only the messages about its own groups.
   - The runner's IAM policy allows launch templates with a licence, a resource group or spot request tags.

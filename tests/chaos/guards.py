@@ -248,9 +248,11 @@ REMOVALS = [Removal(*row) for row in (
     ("the owner's protection of new instances is not taken for ours", APPLY,
      "if self._last_look().protects_all:", "if False:", story("the_owner_protects_new_instances_first")),
     ("a notice waits for EC2 to list its instance", "_spot/run/listener.py",
-     "self._still_awaited(subjects.unlisted)", "set()", story("notice_about_an_instance_that_ec2_does_not_list_yet")),
+     "set(bodies) - early", "set(bodies)", story("notice_about_an_instance_that_ec2_does_not_list_yet")),
     ("a parked percentage is never the owner's share", "_spot/run/group_run.py",
      "if history.parked_percent is None else", "if True else", story("parked_percentage_and_a_second_opt_out")),
+    ("a surge is in doubt once its launches are no longer listed", SURGE,
+     "or now - since > ACTIVITY_WINDOW", "", story("overwritten_surge_found_hours_later")),
     ("check mode", "_spot/run/switch.py",
      "recommend_only or request.check_mode", "recommend_only", story("check_mode")),
 )]

@@ -14,8 +14,9 @@ _FACTS = {
 ACTIONS = (*_FACTS, "ListQueueTags", "ReceiveMessage", "DeleteMessageBatch", "ChangeMessageVisibilityBatch")
 
 
-def warning_about(instance):
-    return {"detail-type": "EC2 Spot Instance Interruption Warning", "detail": {"instance-id": instance.id}}
+def warning_about(instance, now):
+    event = {"detail-type": "EC2 Spot Instance Interruption Warning", "detail": {"instance-id": instance.id}}
+    return event | {"time": stamp(now)}
 
 
 def _failed_launch(activity):
@@ -45,7 +46,7 @@ class Queue:
         self.tags = {"nodetide/owner": "nodetide-prod-6754af96"}  # as spot_queue leaves them for the cluster
 
     def send(self, instance):
-        self._send(warning_about(instance), instance)
+        self._send(warning_about(instance, self.world.now), instance)
 
     def send_failure(self, activity):
         self._send(_failed_launch(activity))

@@ -186,7 +186,7 @@ class Scenario:
         if notice and self.watching:
             self.wire.queue.send(victim)
         elif notice:
-            self.start(notices=[queue.warning_about(victim)], timeout=200)
+            self.start(notices=[queue.warning_about(victim, self.world.now)], timeout=200)
 
     def _let_aws_finish(self):
         """Nothing happens in skipped time, so an instance that is booting would seem to have hung for hours."""

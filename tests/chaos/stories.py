@@ -283,7 +283,7 @@ def the_owner_protects_new_instances_first(scenario):
     group, world = scenario.add_group(), scenario.world
 
     def before_call(action):
-        if action == "SetInstanceProtection" and not group.protects_launches:
+        if action == "SetInstanceProtection" and group.percent is None:
             group.protects_launches = True
             scenario.changed(group, "the owner has new instances protected")
 
@@ -294,6 +294,18 @@ def the_owner_protects_new_instances_first(scenario):
     for each in group.live:
         each.protected = False
     scenario.changed(group, "the owner lifts that")
+
+
+def overwritten_surge_found_hours_later(scenario):
+    """The launches that would tell whose the new nodes are have dropped out of the run's window."""
+    group, world = scenario.add_group(autoscaled=True), scenario.world
+    workload = scenario.add_workload("api", group, 4)
+    scenario.wire.before_call = lambda action: "kill" if "extra=" in str(group.tags) else None
+    scenario.run()
+    workload.replicas = 8
+    scenario.changed(group, "the load rises")
+    scenario.clock.sleep(60)
+    world.require(group.desired == group.wanted == 4, "the autoscaler did not overwrite the surge")
 
 
 STORIES = {
@@ -308,6 +320,7 @@ STORIES = {
         *(killed_as_the_lever_moves_past_a_launch, stale_read_after_a_handover, spot_comes_heavier_than_its_share),
         *(notice_about_an_instance_that_ec2_does_not_list_yet, parked_percentage_and_a_second_opt_out),
         *(killed_as_new_instances_become_protected, the_owner_protects_new_instances_first),
+        overwritten_surge_found_hours_later,
         *pod_stories.STORIES,
     )
 }

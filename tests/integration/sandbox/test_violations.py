@@ -67,6 +67,7 @@ def test_a_careful_switch_breaks_no_rule(sandbox):
     switch = Switch(sandbox, min_size=2, max_size=2)
     sandbox.create_deployment("shop", group="web", budget={"minAvailable": 1})
     switch.protect()
+    switch.api.update_auto_scaling_group(AutoScalingGroupName="web", NewInstancesProtectedFromScaleIn=True)
     switch.move_lever()
     for instance_id in switch.old:
         switch.surge()

@@ -13,6 +13,7 @@ from tests.sandbox.aws import interruptions, scaling
 from tests.sandbox.aws.calls import HANDLERS, AwsError, Call
 from tests.sandbox.aws.cloud import Cloud
 from tests.sandbox.aws.gateway import Gateway
+from tests.sandbox.settings import Settings
 
 NAME, REGION = "web", "us-east-1"
 BY_WEIGHT = {1: catalogue.LARGE, 2: catalogue.XLARGE}
@@ -62,6 +63,7 @@ class Sandbox(_SpeaksAws):
 
     def __init__(self, size, zones, percent, base, weight, minimum, maximum):
         self._cloud, self._base, self._weight = Cloud(), base, weight
+        self._cloud.settings = Settings()  # the other models have no switch for what is unconfirmed
         Gateway(self._cloud)  # registers the handlers
         data = {"InstanceType": "m5.large", "ImageId": "ami-12345678"}
         self._handle("ec2", "CreateLaunchTemplate", LaunchTemplateName=NAME, LaunchTemplateData=data)

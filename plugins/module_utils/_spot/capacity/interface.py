@@ -61,7 +61,7 @@ class Capacity(Protocol):
     def give_back(self, draft: Draft, units: int) -> None:
         """Lowers desired capacity by a part of the surge, and ends no instance."""
 
-    def kept_by(self, decision: Decision, instance: Instance, leaving: Collection[Instance]) -> Reason | None:
+    def kept_by(self, decision: Decision, instance: Instance, leaving: Iterable[Instance]) -> Reason | None:
         """Why the group's own bounds or zones keep the instance, if the `leaving` ones go before it."""
 
     def terminate(self, draft: Draft, instance: Instance) -> None:

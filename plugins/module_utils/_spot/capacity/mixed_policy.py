@@ -84,7 +84,7 @@ class MixedPolicy:
     def give_back(self, draft: Draft, units: int) -> None:
         surge.resize(draft, self.group, -units)
 
-    def kept_by(self, decision: Decision, instance: Instance, leaving: Collection[Instance]) -> Reason | None:
+    def kept_by(self, decision: Decision, instance: Instance, leaving: Iterable[Instance]) -> Reason | None:
         """The successor is of the same group, and AZRebalance is suspended."""
         return None
 

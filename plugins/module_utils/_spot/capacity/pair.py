@@ -145,7 +145,7 @@ class Pair:
                 pair_sizes.resize(draft, market, -less)
                 units -= less
 
-    def kept_by(self, decision: Decision, instance: Instance, leaving: Collection[Instance]) -> Reason | None:
+    def kept_by(self, decision: Decision, instance: Instance, leaving: Iterable[Instance]) -> Reason | None:
         market = instance.market or ON_DEMAND
         side, gone = self.group.side(market), [each for each in leaving if each.market == market]
         stays = f"Node {instance.node.name if instance.node else instance.id} stays"

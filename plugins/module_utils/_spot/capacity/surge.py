@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ..market.shortage import ACTIVITY_WINDOW
 from ..model.group import CLOCK_SKEW, Group, Instance, units
 from ..model.plan import Draft
 from ..model.state import Batch, RaisedMaximum, State
@@ -66,7 +67,8 @@ def was_overwritten(state: State, group: Group, change: int, now: float) -> bool
     seen_at = since + _AUTOSCALER_CACHE
     early = sum(launch.time <= seen_at for launch in launches)
     grew_again = any(each.time >= since for each in group.interruptions)
-    return group.tagged_for_autoscaler and (now <= seen_at or early > state.surge or has_failures or grew_again)
+    cannot_tell = now <= seen_at or now - since > ACTIVITY_WINDOW or has_failures or grew_again
+    return group.tagged_for_autoscaler and (cannot_tell or early > state.surge)
 
 
 def was_terminated(batch: Batch, group: Group) -> bool:

@@ -18,8 +18,8 @@ REMEMBERED_FOR = 30 * 86400
 REVERTED = Reason(
     Code.REVERTED,
     "Another tool, such as Terraform, has twice put back the group's launch template or on-demand percentage, so it is "
-    f"no longer switched. Have that tool ignore launch_template, mixed_instances_policy and the tag {keys.STATE}. "
-    "Then run, in the state namespace: kubectl annotate lease LEASE "
+    "no longer switched. Have that tool ignore launch_template, mixed_instances_policy, protect_from_scale_in "
+    f"and the tags {keys.STATE} and {keys.PROTECTED}. Then run, in the state namespace: kubectl annotate lease LEASE "
     f"{keys.HANDOVER}- (our Lease's name starts with nodetide-spot-).",
 )
 

@@ -25,7 +25,8 @@ class Description:
     protected: frozenset[str]
     state_tag: str | None
     launch_source: LaunchSource
-    protects_all: bool = False  # each new instance, by the owner's setting
+    protects_launches: bool = False
+    protects_all: bool = False  # and that setting is the owner's
     added_types: str | None = None  # our record of them
     other_tags: int = 0  # how many count towards AWS's limit, apart from the state
     sides: Mapping[Market, Description] = field(default_factory=dict)  # of a pair, as far as they exist
@@ -43,6 +44,7 @@ def read_description(raw: RawGroup, launch_source: LaunchSource) -> Description:
         protected=frozenset(name for name, each in members.items() if each.get("ProtectedFromScaleIn")),
         state_tag=tags_of(raw).get(keys.STATE),
         launch_source=launch_source,
+        protects_launches=raw.get("NewInstancesProtectedFromScaleIn", False),
         protects_all=protects_all(raw),
         added_types=tags_of(raw).get(keys.ADDED_TYPES),
         other_tags=sum(not key.startswith("aws:") and key != keys.STATE for key in tags_of(raw)),

@@ -16,7 +16,7 @@ from ..._core import times
 from ..._core.clock import Clock
 from ..._core.errors import InputError
 from ..model import keys
-from ..model.group import SPOT, Ec2Instance
+from ..model.group import CLOCK_SKEW, SPOT, Ec2Instance
 from ..model.policy import Policy
 from ..rights.optional import OptionalRights
 from . import eligibility, tags
@@ -35,6 +35,7 @@ class Notice:
     instance_id: str
     tag: str
     time: float
+    is_fresh: bool = False  # by a time of its own, it was sent just now
 
 
 @dataclass(frozen=True)
@@ -66,20 +67,22 @@ def _read(message: object, now: float) -> Event:
     match document:
         case {"detail-type": str(kind), "detail": {"instance-id": str(instance_id)}, **rest} if kind in _KINDS:
             if re.fullmatch(r"i-[0-9a-f]{8,17}", instance_id):
-                return Notice(instance_id, _KINDS[kind], _time(rest.get("time"), now))
+                sent = _time(rest.get("time"))
+                is_fresh = sent is not None and abs(now - sent) < CLOCK_SKEW
+                return Notice(instance_id, _KINDS[kind], now if sent is None else min(now, sent), is_fresh)
         case {"detail-type": "EC2 Instance Launch Unsuccessful", "detail": {"AutoScalingGroupName": str(name), **rest}}:
             return FailedLaunch(name, times.moment_or(rest.get("StartTime"), now))
     return None
 
 
-def _time(text: object, now: float) -> float:
+def _time(text: object) -> float | None:
     """A notice that someone has passed on by hand may have no time, or one in their own format."""
     try:
-        return min(now, times.moment(text)) if isinstance(text, str) else now
+        return times.moment(text) if isinstance(text, str) else None
     except times.TimeRangeError:
         raise
     except ValueError:
-        return now
+        return None
 
 
 def notices_in(events: Iterable[Event]) -> list[Notice]:

@@ -46,8 +46,8 @@ _NO_ROOM_FOR_STATE = Reason(
 )
 _STATE_LOST = (
     f"The tag {keys.STATE} is gone, though we still protect instances: another tool may have deleted it. We undo our "
-    "marks on instances and nodes. Check the desired capacity, the maximum size, and whether AZRebalance or Terminate "
-    "is suspended, since only the tag said what was ours."
+    "marks on instances and nodes. Check the desired capacity, the maximum size, whether new instances are protected, "
+    "and whether AZRebalance or Terminate is suspended, since only tags said what was ours."
 )
 _NOT_TAGGED = Reason(Code.NOT_TAGGED, f"It is left alone. Tag it {keys.MARKET}=auto to have it switched.")
 

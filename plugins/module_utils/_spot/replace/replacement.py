@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from ..capacity.interface import Capacity
 from ..market import shortage
@@ -189,10 +190,12 @@ class Replacement:
         return self.run.disruptions.most_draining - len(self.run.disruptions.draining)
 
     def _kept_by(self, instance: Instance, chosen: Sequence[Instance]) -> Reason | None:
-        leaving = {each.id: each for each in (*self.headroom.interrupted, *self.headroom.draining, *chosen)}
         if instance.draining:
             return None
-        return self.capacity.kept_by(self.decision, instance, leaving.values())
+        # Lazily, since this is asked for each candidate and only a pair looks.
+        not_begun = (each for each in chosen if not each.draining)
+        leaving = chain(self.headroom.interrupted, self.headroom.draining, not_begun)
+        return self.capacity.kept_by(self.decision, instance, leaving)
 
     def _judge(self, avoided: list[Instance]) -> Judge:
         return Judge(self.situation, market_at(self.decision.percent), avoided, self.successors)

@@ -74,7 +74,10 @@ class Applier:
                 else:
                     self._unprotect(ids)
             case steps.ProtectLaunches(on):
-                self._protect_launches(on=on)
+                if on:
+                    self._protect_launches()
+                else:
+                    self._unprotect_launches()
             case steps.Suspend(process, on):
                 fleet.set_suspended(self._aws, self._name, process, on=on)
             case steps.SetOnDemandPercent(percent):
@@ -172,23 +175,24 @@ class Applier:
         protected = fresh.protected
         # A snapshot can show our tag and not yet the protection, which would then stay for good.
         able = [each for each in ids if each in protected or each in self._in_service]
-        try:
+        with _denial_is_harmless(unless=not protected.isdisjoint(ids)):
             fleet.set_protection(self._aws, self._name, able, on=False)
-        except ServiceError as error:
-            # A runner that may not lift protection was not allowed to set it either. Only its tag is left.
-            if not error.denied or protected.intersection(ids):
-                raise
         fleet.untag_instances(self._aws, ids, keys.PROTECTED)
 
-    def _protect_launches(self, *, on: bool) -> None:
+    def _protect_launches(self) -> None:
         """The tag says that the setting is ours, so it comes first and goes last."""
         if self._last_look().protects_all:
+            raise OvertakenError  # that setting is the owner's
+        set_group_tags(self._aws, [(self._name, keys.PROTECTED, "true")], propagate=True)
+        fleet.update_group(self._aws, self._name, NewInstancesProtectedFromScaleIn=True)
+
+    def _unprotect_launches(self) -> None:
+        fresh = self._last_look()
+        if fresh.protects_all:
             raise OvertakenError
-        if on:
-            set_group_tags(self._aws, [(self._name, keys.PROTECTED, "true")], propagate=True)
-        fleet.update_group(self._aws, self._name, NewInstancesProtectedFromScaleIn=on)
-        if not on:
-            delete_group_tags(self._aws, [(self._name, keys.PROTECTED)])
+        with _denial_is_harmless(unless=fresh.protects_launches):
+            fleet.update_group(self._aws, self._name, NewInstancesProtectedFromScaleIn=False)
+        delete_group_tags(self._aws, [(self._name, keys.PROTECTED)])
 
     def _unchanged_source(self) -> LaunchSource:
         source = self._seen.launch_source.with_template(self._aws, COPY_PREFIX, keys.COPIED_FROM)
@@ -281,6 +285,16 @@ def _unless_changed() -> Iterator[None]:
         if error.status == 409:
             raise OvertakenError from error
         raise
+
+
+@contextmanager
+def _denial_is_harmless(*, unless: bool) -> Iterator[None]:
+    """A runner that may not lift protection was not allowed to set it either. Only its tag is left."""
+    try:
+        yield
+    except ServiceError as error:
+        if unless or not error.denied:
+            raise
 
 
 def record_notices(aws: Aws, notices: Iterable[Notice]) -> None:

@@ -14,11 +14,9 @@ from .engine import Engine
 from .failed_launches import FailedLaunches
 from .health import Health
 from .inbox import Inbox
-from .recent_writes import READ_LAG
 
 _AFTER_A_FAULT = 2
 _OVERTIME = 5
-_MISSED_KEEPS = 600
 
 
 class Listener:
@@ -35,7 +33,6 @@ class Listener:
         self._engine, self._inbox, self._deadline, self._warn = engine, inbox, deadline, warn
         self._clock, self._rebalance = engine.clock, rebalance
         self._served = notices.ServedGroups(engine.aws, engine.settings.cluster, engine.clock)
-        self._missed_since: dict[str, float] = {}  # by the id of an instance that EC2 did not list
         self.health = health
         self.news = threading.Event()
         self.heard: list[Notice] = []
@@ -83,15 +80,10 @@ class Listener:
         if launches := self._served.failed_launches_in(events.values()):
             self.failed_launches.hear(launches)
             self.news.set()
-        about = {body: event.instance_id for body, event in events.items() if isinstance(event, Notice)}
+        about = {body: event for body, event in events.items() if isinstance(event, Notice)}
         if shared:
-            return {body for body, event in events.items() if event in launches or about.get(body) in subjects.served}
-        awaited = self._still_awaited(subjects.unlisted)
-        return {body for body in bodies if about.get(body) not in awaited}
-
-    def _still_awaited(self, unlisted: set[str]) -> set[str]:
-        """Their notices stay in the queue, and so come again, until EC2 has had time to list them."""
-        now = self._clock.monotonic()
-        missed = {each: since for each, since in self._missed_since.items() if now - since < _MISSED_KEEPS}
-        self._missed_since = dict.fromkeys(unlisted, now) | missed
-        return {each for each in unlisted if now - self._missed_since[each] < READ_LAG}
+            ours = {body for body, notice in about.items() if notice.instance_id in subjects.served}
+            return ours | {body for body, event in events.items() if event in launches}
+        # Such a notice comes again, by when EC2 may have caught up.
+        early = {body for body, notice in about.items() if notice.is_fresh and notice.instance_id in subjects.unlisted}
+        return set(bodies) - early
