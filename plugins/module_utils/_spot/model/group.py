@@ -134,6 +134,7 @@ class Group:
     percent: int  # of on-demand, above the base
     on_demand_base: int = 0
     has_policy: bool = True  # a mixed instances policy
+    weights: frozenset[int] = frozenset()  # of the types in that policy
     instances: tuple[Instance, ...] = ()  # those that count towards desired capacity
     set_aside: tuple[Instance, ...] = ()  # on standby, or being detached
     suspended: frozenset[str] = frozenset()

@@ -50,7 +50,7 @@ def overfull(group: Group) -> bool:
 def may_scale_in(group: Group) -> bool:
     """Now, or once a heavy instance has filled what the group lacks, and overshot."""
     short = units(group.instances) < group.desired
-    return overfull(group) or (short and len({instance.weight for instance in group.instances}) > 1)
+    return overfull(group) or (short and len(group.weights | {each.weight for each in group.instances}) > 1)
 
 
 def fitting_percent(group: Group, preferred: Iterable[int]) -> int | None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..._autoscaler import tag_keys
 from ..._aws.groups import RawGroup, tags_of
-from ..._aws.launch_source import distribution_of
+from ..._aws.launch_source import distribution_of, override_weights
 from ..model import keys
 from ..model.group import Ec2Instance, Group, Instance, Interruption, Launch
 from ..model.node import Node
@@ -66,6 +66,7 @@ def read_group(
         percent=percent_of(raw, has_bid=has_bid),
         on_demand_base=distribution_of(raw).get("OnDemandBaseCapacity", 0),
         has_policy="MixedInstancesPolicy" in raw,
+        weights=frozenset(override_weights(raw).values()),
         instances=tuple(instances),
         set_aside=tuple(set_aside),
         suspended=frozenset(each["ProcessName"] for each in raw.get("SuspendedProcesses", ())),

@@ -21,7 +21,7 @@ _STILL_EXPOSED = Reason(
 def settle(work: Replacement, exposed: list[Instance]) -> Progress | None:
     """Returns what that has to wait for, if anything."""
     group, draft, skipped = work.group, work.draft, work.situation.skip_reason
-    if skipped or not (work.to_replace or work.decision.blocked_by or mix.overfull(group)):
+    if skipped or not (work.to_replace or work.decision.blocked_by or work.must_scale_in):
         failed_drains.forget(draft, group.instances)
     keep = work.capacity.to_protect(exposed)
     work.capacity.protect(draft, keep)

@@ -34,7 +34,7 @@ def may_have_any(situation: Situation) -> bool:
     """Whether pods may be waiting over a shortage, an interruption or our work. Otherwise they are not even listed."""
     group, now = situation.group, situation.now
     interrupted = any(now - each.time < situation.policy.ready_timeout for each in group.interruptions)
-    worked_on = group.tagged_for_autoscaler and group.state and now - group.last_ended_at < _AFTER_A_BATCH
+    worked_on = group.tagged_for_autoscaler and now - group.last_ended_at < _AFTER_A_BATCH
     return not situation.skip_reason and bool(interrupted or worked_on or _lacked_spot(situation))
 
 
@@ -76,7 +76,8 @@ class _Sharing:
         if _lacked_spot(situation):
             self._joined_by |= {name: each.launched + situation.policy.ready_timeout for name, each in joined.items()}
         arriving = [each for each in new if not (each.node and each.node.ready)]
-        unfilled = 0 if _cannot_launch(situation) else max(0, group.desired - units(group.instances))
+        missing = max(0, group.desired - units(group.instances)) + _owed_for_notices(group)
+        unfilled = 0 if _cannot_launch(situation) else missing
         if not arriving and not unfilled:
             return
         new_nodes, by_zone = self._new_nodes(group), mix.zone_units(group)
@@ -230,6 +231,13 @@ def _zones_with_capacity(situation: Situation) -> list[str]:
 def _new_instances(situation: Situation) -> list[Instance]:
     since = situation.now - situation.policy.ready_timeout
     return [each for each in situation.group.instances if each.launched >= since]
+
+
+def _owed_for_notices(group: Group) -> int:
+    """The successors that we have yet to ask for, of instances that had a notice before they could take a pod."""
+    noticed = [each for each in group.instances if each.noticed_at is not None]
+    unasked = units(noticed) - (group.state.surge if group.state else 0)
+    return max(0, min(unasked, units(each for each in noticed if not each.node)))
 
 
 def _expendable(pod: scheduling.Pod, autoscaler: Autoscaler | None) -> bool:

@@ -94,7 +94,8 @@ def _rest(work: Replacement, obstacle: Reason | None = None) -> Progress:
     draft = work.draft
     work.mark_as_leaving(())  # ahead of the state's changes, by which a later run knows to look for the marks
     draft.note_pacing(zone_rounds_left=0)
-    if not draft.state.pacing.stalled and not work.candidates:
+    has_notes = any(each.node and each.node.failed_drain for each in work.group.instances)
+    if not draft.state.pacing.stalled and not work.candidates and not has_notes:
         draft.note_pacing(since=None)
     if not work.capacity.restore_maximum(draft) and draft.state.maximum:
         obstacle = obstacle or Reason(
