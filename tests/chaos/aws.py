@@ -1,5 +1,6 @@
 """AWS's answers to the product's calls. Each write is judged by the safety rules as it lands."""
 
+import re
 from json import dumps
 
 from tests.chaos import aws_replies
@@ -204,6 +205,7 @@ class Cloud:
         if more > 0 and not surge:
             world.report(world.judge.on_raise(group, more))
             world.faults["raises for waiting pods"] += 1
+            group.raised_for_pods_from = group.wanted
             group.wanted, group.asked = group.wanted + more, group.asked + more
         if more:
             limits = f"min: {group.minimum}, max: {maximum}, desired: {group.desired + more}"
@@ -275,6 +277,9 @@ def _receipt_is_wiped(world, group):
 def _note_takeover(world, group, state):
     """A stated limit: the product may leave a surge to the autoscaler once pods run on every node."""
     dropped = "extra=" in str(group.tags) and "extra=" not in state and group.desired > group.wanted
+    base = re.search(r"base=(\d+)", group.tags.get("nodetide/state", ""))
+    unrecorded = dropped and group.raised_for_pods_from == int(base[1])
+    group.note_doubt("a run ended between its raise for waiting pods and the record of it", unrecorded)
     in_use = all(each.pods for each in group.live if each.schedulable)
     group.note_doubt("pods took the successor", dropped and in_use and group in world.autoscaler.records)
 

@@ -1,5 +1,7 @@
 """What must hold of a group once the faults have stopped and the runs have converged."""
 
+import re
+
 from tests.chaos.others import MARKET
 from tests.chaos.pair import Pair
 
@@ -9,7 +11,7 @@ def shed_doubt(world, group):
     if isinstance(group, Pair):
         _shed_doubt_of_pair(world, group)
         return
-    while group.doubt and group.desired > group.wanted and "extra=" not in str(group.tags):
+    while group.doubt and group.desired > group.wanted and not re.search("extra=|add=", str(group.tags)):
         world.excluded.append(f"{group.doubt}, and the group stayed larger")
         group.desired -= 1
         if spare := [each for each in group.live if each.weight <= group.capacity - group.desired]:

@@ -92,6 +92,7 @@ class Group:
     runs_tasks: bool = True  # which land on its nodes by chance
     instances: list = field(default_factory=list)
     asked: int = 0  # the capacity that was added for waiting pods since the group was last full
+    raised_for_pods_from: int | None = None  # `wanted`, before the product last added to it
     last_failure: Activity | None = None
     last_request: str = ""  # as the next activity's cause will tell it
     surged_by: object = None  # the run whose surge AWS is filling

@@ -3,7 +3,7 @@
 import itertools
 import re
 
-from tests.chaos import others, pod_stories
+from tests.chaos import others, pod_stories, protection_stories
 from tests.chaos.catalogue import LARGE, XLARGE
 
 
@@ -190,20 +190,6 @@ def new_maximum_after_a_kill(scenario):
     scenario.changed(group, others.scale_up(world, group))
 
 
-def scale_down_as_protection_is_lifted(scenario):
-    """The owner lowers desired capacity, which our protection keeps AWS from acting on."""
-    group = scenario.add_group()
-
-    def before_call(action):
-        state = group.tags.get("nodetide/state", "")
-        if action == "CreateOrUpdateTags" and "since=" in state and "base=" not in state and group.desired == 2:
-            group.desired = group.wanted = group.floor = 1
-            scenario.changed(group, "the owner lowers desired capacity")
-
-    scenario.wire.before_call = before_call
-    scenario.run(max_simultaneous=2)
-
-
 def owners_marks(scenario):
     group = scenario.add_group(size=4, zones=2, suspended=["AZRebalance"])
     for each, kind in zip(group.live, ("protection", "cordon", "annotation"), strict=False):
@@ -271,31 +257,6 @@ def parked_percentage_and_a_second_opt_out(scenario):
     world.require(group.percent == 0, f"rule 3: a parked {group.percent}% was taken for the owner's share")
 
 
-def killed_as_new_instances_become_protected(scenario):
-    group = scenario.add_group()
-    scenario.wire.before_call = lambda action: "kill" if group.protects_launches else None
-    scenario.run()
-    scenario.world.require(group.protects_launches, "new instances were not protected")
-
-
-def the_owner_protects_new_instances_first(scenario):
-    """Between the snapshot and our write."""
-    group, world = scenario.add_group(), scenario.world
-
-    def before_call(action):
-        if action == "SetInstanceProtection" and group.percent is None:
-            group.protects_launches = True
-            scenario.changed(group, "the owner has new instances protected")
-
-    scenario.wire.before_call = before_call
-    scenario.run()
-    world.require(group.protects_launches, "rule 3: the owner's protection of new instances was lifted")
-    group.protects_launches = False
-    for each in group.live:
-        each.protected = False
-    scenario.changed(group, "the owner lifts that")
-
-
 def overwritten_surge_found_hours_later(scenario):
     """The launches that would tell whose the new nodes are have dropped out of the run's window."""
     group, world = scenario.add_group(autoscaled=True), scenario.world
@@ -308,19 +269,43 @@ def overwritten_surge_found_hours_later(scenario):
     world.require(group.desired == group.wanted == 4, "the autoscaler did not overwrite the surge")
 
 
+def notice_for_the_node_that_pods_wait_for(scenario):
+    group = scenario.add_group(percent=0, autoscaled=True)
+    scenario.add_workload("api", group, 5)
+    scenario.world.nodes_join = False
+    scenario.clock.sleep(40)
+    scenario.interrupt(group.live[2], notice=True)
+    scenario.clock.sleep(10)
+    scenario.world.nodes_join = True
+
+
+def note_of_a_failed_drain_outlives_the_switch(scenario):
+    """The owner turns back while launches fail, which leaves a run nothing to see in AWS."""
+    group, world = scenario.add_group(size=1), scenario.world
+    (old,) = group.live
+    old.held_by = "webhook"
+    scenario.run()
+    world.require("nodetide/drain-failed" in old.annotations, "the story left no note")
+    scenario.changed(group, others.set_wish(world, group, "on-demand"))
+    world.on_demand_available = False
+    world.launch(group, group.zones[0], "a user request launched an instance.", spot=False)
+    scenario.run()
+
+
 STORIES = {
     story.__name__: story
     for story in (
         *(shortage_without_kubernetes, shortage_at_an_unknown_price, unknown_price, check_mode, two_runners),
         *(slow_fallback_beside_a_live_run, node_joins_as_it_is_given_up, outage_with_a_node_that_is_late),
         *(frozen_at_the_last_look, owners_marks, wish_without_kubernetes, shortage_as_time_runs_out),
-        *(new_maximum_after_a_kill, scale_down_as_protection_is_lifted, killed_after_a_fallback),
+        *(new_maximum_after_a_kill, killed_after_a_fallback),
         *(killed_after_a_fallback_without_kubernetes, killed_after_a_fallback_that_ec2_lags_behind),
         *(killed_after_overlooking_an_instance, overlooked_without_kubernetes, notice_for_a_watch_that_is_killed),
         *(killed_as_the_lever_moves_past_a_launch, stale_read_after_a_handover, spot_comes_heavier_than_its_share),
-        *(notice_about_an_instance_that_ec2_does_not_list_yet, parked_percentage_and_a_second_opt_out),
-        *(killed_as_new_instances_become_protected, the_owner_protects_new_instances_first),
-        overwritten_surge_found_hours_later,
+        *(notice_about_an_instance_that_ec2_does_not_list_yet, notice_for_the_node_that_pods_wait_for),
+        *(parked_percentage_and_a_second_opt_out, overwritten_surge_found_hours_later),
+        note_of_a_failed_drain_outlives_the_switch,
+        *protection_stories.STORIES,
         *pod_stories.STORIES,
     )
 }

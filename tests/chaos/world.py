@@ -26,6 +26,7 @@ class World:
         self.groups, self.instances, self.activities, self.processes = {}, {}, [], []
         self.spot_price, self.price_known, self.spot_available, self.nodes_join = 0.03, True, True, True
         self.spot_left, self.on_demand_available = math.inf, True  # the former in launches
+        self.launches_stall = False  # for a story that times one launch
         self.healthy_after = JOIN  # in a target group
         self.objects, self.lease_holder, self.templates = {}, None, set()
         self.story, self.violations, self.excluded = [], [], []
@@ -165,7 +166,7 @@ class World:
         if not group.short:
             group.asked, group.surged_by = 0, None
             return
-        if group.pair and self.in_last_look(group):
+        if self.launches_stall or (group.pair and self.in_last_look(group)):
             return
         before = group.at_mercy()
         while group.short and self._launch(group):

@@ -199,6 +199,8 @@ class Applier:
         fresh = self._if_same_size()
         if not fresh.members <= self._seen.members or fresh.launch_source != source:
             raise OvertakenError
+        if (self._seen.protected & fresh.members) - fresh.protected:
+            raise OvertakenError  # the plan counted on that protection
         return source
 
     def _set_types(self, step: steps.SetInstanceTypes) -> None:

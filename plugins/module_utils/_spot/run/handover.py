@@ -1,8 +1,8 @@
 """What a run leaves in the Lease for the next.
 
 AWS's reads may not show its last writes for some seconds. A run that acted on such a read would overwrite the state
-with an older one, and forget the owner's maximum. And where we left each group's market has to outlast its state tag,
-as a notice has to outlast its instance's tags.
+with an older one, or count on protection that is gone. And where we left each group's market has to outlast its state
+tag, as a notice has to outlast its instance's tags.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from ..._kube.lease import Lease
 from ..market.reverts import REMEMBERED_FOR, Steering
 from ..model import state_tag
 from ..model.group import ON_DEMAND, SPOT
-from ..model.steps import Resize, ResizeSide, SaveState, Step, Terminate
+from ..model.steps import Protect, Resize, ResizeSide, SaveState, Step, Terminate
 from ..observe.notice_memory import NoticeMemory
 from ..observe.notices import Notice
 from .group_run import GroupRun
@@ -101,12 +101,15 @@ def _fields(steps: Sequence[Step]) -> dict[str, object]:
             fields[step.market] = step.desired
         elif isinstance(step, Terminate):
             fields["end"] = step.instance_id
+        elif isinstance(step, Protect) and not step.on:
+            fields["released"] = step.instance_ids[-1]
     return fields
 
 
 def _steps(fields: Mapping[str, str]) -> list[Step]:
     steps: list[Step] = [Resize(0, int(fields["max"]))] if "max" in fields else []
     steps += [Terminate(str(fields["end"]), 0)] if "end" in fields else []
+    steps += [Protect((str(fields["released"]),), on=False)] if "released" in fields else []
     steps += [ResizeSide(market, 0, int(fields[market])) for market in (ON_DEMAND, SPOT) if market in fields]
     if "state" in fields:
         steps.append(SaveState(state_tag.decode(fields["state"]) if fields["state"] else None))
