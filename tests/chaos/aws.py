@@ -140,6 +140,8 @@ class Cloud:
                 for tag in request["Tags"]:
                     if len(tag.get("Value", "")) > 256:
                         raise RefusedError("The tag's value is too long")
+                    if tag["Key"] in world.refused_tags:
+                        raise RefusedError("An explicit deny in a service control policy", "AccessDenied")
                     _retag_group(world, world.groups[tag["ResourceId"]], tag)
             case _, "CreateLaunchTemplate":
                 if request["LaunchTemplateName"] in world.templates:

@@ -264,6 +264,8 @@ REMOVALS = [Removal(*row) for row in (
      "group.weights | ", "", story("heavier_type_comes_as_protection_is_lifted")),
     ("a failed drain's note is looked for by later runs", "_spot/replace/phases/idle.py",
      " and not has_notes", "", story("note_of_a_failed_drain_outlives_the_switch")),
+    ("a fallback goes on though new instances cannot be protected", APPLY,
+     "_refusal_as(LaunchesUnprotectedError)", "_unless_changed()", story("a_policy_refuses_our_tag_in_a_shortage")),
     ("check mode", "_spot/run/switch.py",
      "recommend_only or request.check_mode", "recommend_only", story("check_mode")),
 )]

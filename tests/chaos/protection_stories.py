@@ -88,7 +88,17 @@ def scale_down_as_protection_is_lifted(scenario):
     scenario.run(max_simultaneous=2)
 
 
+def a_policy_refuses_our_tag_in_a_shortage(scenario):
+    group, world = scenario.add_group(percent=0), scenario.world
+    world.spot_available, world.refused_tags = False, {"nodetide/protected"}
+    scenario.changed(group, others.scale_up(world, group))
+    scenario.clock.sleep(5)
+    (row,) = scenario.run().values["groups"]
+    world.require((group.percent, row["status"]) == (100, "settled"), f"rule 6: the fallback ended {row['status']}")
+
+
 STORIES = (
+    a_policy_refuses_our_tag_in_a_shortage,
     killed_as_new_instances_become_protected,
     the_owner_protects_new_instances_first,
     stale_protection_after_a_handover,

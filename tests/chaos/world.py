@@ -27,6 +27,7 @@ class World:
         self.spot_price, self.price_known, self.spot_available, self.nodes_join = 0.03, True, True, True
         self.spot_left, self.on_demand_available = math.inf, True  # the former in launches
         self.launches_stall = False  # for a story that times one launch
+        self.refused_tags = set()  # the keys that a policy keeps off groups
         self.healthy_after = JOIN  # in a target group
         self.objects, self.lease_holder, self.templates = {}, None, set()
         self.story, self.violations, self.excluded = [], [], []

@@ -232,6 +232,21 @@ def test_between_runs_aws_ends_no_new_node_in_place_of_one_that_a_fallback_kept(
     assert (ids(sandbox, "web"), len(sandbox.running_pods("shop"))) == (running, 6)
 
 
+def test_a_fallbacks_setting_is_named_once_its_tag_is_gone_and_lifted_when_the_group_joins_a_pair(sandbox):
+    sandbox.create_group("base", size=0, zones="a")
+    sandbox.create_group("web", size=1, zones="a", distribution=ON_SPOT, tags=AUTO)
+    run_short(sandbox)
+    switch()
+    tag(sandbox, "web", "nodetide/protected", None)
+    assert [warning for warning in switch(check_mode=True)["warnings"] if "take that setting for yours" in warning]
+
+    tag(sandbox, "web", "nodetide/protected", "true")
+    tag(sandbox, "web", "nodetide/source", "base")
+    switch()
+
+    assert marks(sandbox, "web") == []
+
+
 def test_a_group_with_fifty_tags_falls_back_and_keeps_its_owners_share(sandbox):
     share = {"OnDemandPercentageAboveBaseCapacity": 25}
     sandbox.create_group("web", size=2, zones="a", distribution=share, tags=AUTO)

@@ -37,7 +37,8 @@ class MixedPolicy:
     def steer(self, draft: Draft, decision: Decision) -> None:
         draft.note_market(owner_percent=owners_percent(self.group, draft.state.market))
         self.protect(draft, (*self.to_protect(self.exposed(decision)), *self._of_unknown_market()))
-        self.protect_launches(draft, decision)
+        if not decision.urgent:  # a fallback waits for no more writes than it must, and does this last
+            self.protect_launches(draft, decision)
         draft.do(SetOnDemandPercent(decision.percent))
         if draft.state.market.parked_percent != decision.percent:
             draft.note_market(parked_percent=None)

@@ -53,8 +53,10 @@ class Plan:
 class Draft:
     """Collects steps. Whatever was noted in the state is saved ahead of the next step: intent before the act."""
 
-    def __init__(self, stored: State | None, state: State, *, urgent: bool = False, has_lease: bool = True) -> None:
-        self.state, self.urgent, self.has_lease = state, urgent, has_lease
+    def __init__(
+        self, stored: State | None, state: State, *, urgent: bool = False, may_protect_launches: bool = False
+    ) -> None:
+        self.state, self.urgent, self.may_protect_launches = state, urgent, may_protect_launches
         self.evictions: dict[str, tuple[Eviction, ...]] = {}  # by workload
         self.uncounted_waits: dict[str, str] = {}  # by node: the pod that its drain waits for, outside drain_timeout
         self._stored = stored

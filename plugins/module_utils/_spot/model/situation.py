@@ -45,6 +45,7 @@ class Run:
     disruptions: Disruptions = field(default_factory=Disruptions)
     zones_without_capacity: Mapping[str, str] = field(default_factory=dict)  # with what LaunchInstances said
     may_launch_in_zone: bool = True  # until AWS refuses that call
+    may_protect_launches: bool = True  # until AWS refuses the setting or its tag
     may_set_types: bool = True  # until AWS refuses the list
     check_mode: bool = False  # nothing is applied, so the plan names every node that would stay
     reverted: bool = False  # another tool keeps putting the group's market back

@@ -15,7 +15,7 @@ _EXPIRES = 300
 
 
 class NoticeMemory:
-    """The listener's thread adds to it too, so each change is a single operation on the dict."""
+    """The listener's thread adds to it too, so the dict is copied before it is walked."""
 
     def __init__(self) -> None:
         self._times: dict[tuple[str, str], float] = {}  # by instance and tag

@@ -49,6 +49,10 @@ _STATE_LOST = (
     "marks on instances and nodes. Check the desired capacity, the maximum size, whether new instances are protected, "
     "and whether AZRebalance or Terminate is suspended, since only tags said what was ours."
 )
+_MARK_LOST = (
+    f"It protects new instances from scale-in and lacks the tag {keys.PROTECTED}, so we take that setting for yours. "
+    "If another tool has deleted the tag, put it back with the value true and have it propagate; we then lift both."
+)
 _NOT_TAGGED = Reason(Code.NOT_TAGGED, f"It is left alone. Tag it {keys.MARKET}=auto to have it switched.")
 
 
@@ -218,6 +222,8 @@ class Observer:
         group = read_group(raw, stored, machines, launches, has_bid=has_bid, now=self._clock.time())
         if text is None and group.has_our_protection and fault is not _NO_ROOM_FOR_STATE:
             warnings += (_STATE_LOST,)
+        if group.protects_all and group.has_our_protection:
+            warnings += (_MARK_LOST,)
         description = read_description(raw, launch_source.LaunchSource.of(raw, configuration))
         return Observation(group, description, reading.policy, quote, warnings, skip_reason, fault)
 

@@ -51,7 +51,8 @@ class Joining:
     moving_back: str = ""
 
     def observations(self) -> list[Observation]:
-        rows = list(self._rows())
+        # A spot group that was switched by itself is served alone until our protection is off it.
+        rows = [row for row in self._rows() if not (row.spot and self.singles[row.spot.group].group.has_our_protection)]
         used = {side.group for row in rows for side in (row.source, row.spot) if side}
         singles = [each for name, each in self.singles.items() if name not in used]
         heads = [head for row in rows if (head := row.source or row.spot)]

@@ -40,7 +40,7 @@ def plan_fallback_only(
     if at_rest and not bad_tag and not unseen and not candidates.must_scale_in(situation, decision):
         return full
 
-    draft, exposed = Draft(group.state, group.state or State(), urgent=decision.urgent, has_lease=False), []
+    draft, exposed = Draft(group.state, group.state or State(), urgent=decision.urgent), []
     unreachable = cause.code == Code.KUBERNETES_UNREACHABLE and not situation.skip_reason
     if decision.urgent and cause.code not in _HANDS_OFF:
         exposed, steers = capacity.exposed(decision), capacity.needs_steering(decision)

@@ -54,7 +54,8 @@ def _decide(situation: Situation, reconciled: State) -> tuple[Decision, State]:
 def _plan_steps(probe: Replacement, demand: Demand, reconciled: State) -> Plan:
     situation, capacity, group = probe.situation, probe.capacity, probe.group
     decision, waiting = feasible(probe, demand, reconciled)
-    draft = Draft(group.state, reconciled if decision.postponed else probe.draft.state, urgent=decision.urgent)
+    state = reconciled if decision.postponed else probe.draft.state
+    draft = Draft(group.state, state, urgent=decision.urgent, may_protect_launches=situation.run.may_protect_launches)
     work = Replacement(situation, capacity, decision, draft)
 
     _keep_safe(work)

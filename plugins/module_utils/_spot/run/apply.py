@@ -42,6 +42,10 @@ class NoZonalLaunchError(OvertakenError):
     """The runner or the group cannot use LaunchInstances."""
 
 
+class LaunchesUnprotectedError(OvertakenError):
+    """AWS refuses to protect the group's new instances, or to tag them."""
+
+
 class TypesRefusedError(OvertakenError):
     """AWS does not take the group's new list of instance types."""
 
@@ -183,8 +187,9 @@ class Applier:
         """The tag says that the setting is ours, so it comes first and goes last."""
         if self._last_look().protects_all:
             raise OvertakenError  # that setting is the owner's
-        set_group_tags(self._aws, [(self._name, keys.PROTECTED, "true")], propagate=True)
-        fleet.update_group(self._aws, self._name, NewInstancesProtectedFromScaleIn=True)
+        with _refusal_as(LaunchesUnprotectedError):
+            set_group_tags(self._aws, [(self._name, keys.PROTECTED, "true")], propagate=True)
+            fleet.update_group(self._aws, self._name, NewInstancesProtectedFromScaleIn=True)
 
     def _unprotect_launches(self) -> None:
         fresh = self._last_look()
@@ -204,17 +209,13 @@ class Applier:
         return source
 
     def _set_types(self, step: steps.SetInstanceTypes) -> None:
-        try:
+        with _refusal_as(TypesRefusedError):
             if step.record is None:
                 delete_group_tags(self._aws, [(self._name, keys.ADDED_TYPES)])
             elif step.record != self._seen.added_types:
                 set_group_tags(self._aws, [(self._name, keys.ADDED_TYPES, step.record)])
             if step.changes_list:
                 self._unchanged_source().set_types(self._aws, self._name, step.types, step.strategy)
-        except ServiceError as error:
-            if error.transient or error.status == 401:
-                raise
-            raise TypesRefusedError(str(error)) from error
 
     def _resize(self, change: int, maximum: int) -> None:
         fresh = self._if_same_size()
@@ -230,12 +231,8 @@ class Applier:
 
     def _launch_in_zone(self, step: steps.LaunchInZone) -> None:
         self._if_same_size()
-        try:
+        with _refusal_as(NoZonalLaunchError):
             launched, refusal = fleet.launch_in_zone(self._aws, self._name, step.zone, step.units)
-        except ServiceError as error:
-            if error.transient or error.status == 401:
-                raise
-            raise NoZonalLaunchError(str(error)) from error
         if not launched:
             raise NoCapacityInZoneError(step.zone, f"AWS said: {refusal}")
         if refusal:
@@ -287,6 +284,17 @@ def _unless_changed() -> Iterator[None]:
         if error.status == 409:
             raise OvertakenError from error
         raise
+
+
+@contextmanager
+def _refusal_as(kind: type[OvertakenError]) -> Iterator[None]:
+    """For a write that the run can do without."""
+    try:
+        yield
+    except ServiceError as error:
+        if error.transient or error.status == 401:
+            raise
+        raise kind(str(error)) from error
 
 
 @contextmanager

@@ -118,6 +118,8 @@ class Engine:
         restriction = self._get_access(take_lease=False)
         if not restriction:
             handover.take_over(self.cluster.lease, self.groups, self.observer.notices, self.clock)
+            if self.observer.notices.recent(self.clock.time()):  # the survey may have lacked some
+                observations = self._look()
         self._run = replace(self._run, check_mode=True)
         self._plan_groups(observations, *self._look_at_nodes(restriction))
 

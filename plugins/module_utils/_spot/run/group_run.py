@@ -20,7 +20,14 @@ from ..model.workloads import Wait
 from ..observe.observer import Observation
 from ..replace import waiting_pods
 from ..replace.planner import plan
-from .apply import Applier, NoCapacityInZoneError, NoZonalLaunchError, OvertakenError, TypesRefusedError
+from .apply import (
+    Applier,
+    LaunchesUnprotectedError,
+    NoCapacityInZoneError,
+    NoZonalLaunchError,
+    OvertakenError,
+    TypesRefusedError,
+)
 from .recent_writes import RecentWrites
 
 # A group that nothing has happened to is planned again only this often, since that may list its nodes' pods.
@@ -48,7 +55,7 @@ class GroupRun:
         self._refusal = ""
         self._waits: dict[str, Wait] = {}
         self._zones_without_capacity: dict[str, tuple[str, float]] = {}
-        self._may_launch_in_zone = True
+        self._may_launch_in_zone = self._may_protect_launches = True
         self._types_refused_at = -float("inf")
         self.steering: Steering | None = None
         self.saved: State | None = None  # what we have stored since we took the Lease
@@ -96,6 +103,7 @@ class GroupRun:
                 if situation.now - at < GIVEN_UP_FOR
             },
             may_launch_in_zone=self._may_launch_in_zone,
+            may_protect_launches=self._may_protect_launches,
             may_set_types=situation.now - self._types_refused_at > GIVEN_UP_FOR,
         )
         if self.steering:
@@ -181,6 +189,9 @@ class GroupRun:
         elif isinstance(error, TypesRefusedError):
             self._types_refused_at = self._clock.time()
             self.warnings[f"Its instance types stay as they are. {error}"] = None
+        elif isinstance(error, LaunchesUnprotectedError):
+            self._may_protect_launches = False
+            self.warnings[f"Its new instances are unprotected until a run sees them. {error}"] = None
         elif isinstance(error, NoZonalLaunchError):
             self._may_launch_in_zone = False
             self.warnings[f"A successor's zone is left to AWS, which can take a few more launches. {error}"] = None
