@@ -266,6 +266,9 @@ REMOVALS = [Removal(*row) for row in (
      " and not has_notes", "", story("note_of_a_failed_drain_outlives_the_switch")),
     ("a fallback goes on though new instances cannot be protected", APPLY,
      "_refusal_as(LaunchesUnprotectedError)", "_unless_changed()", story("a_policy_refuses_our_tag_in_a_shortage")),
+    ("no node's turn rests on a drain that may be called off", "_spot/replace/replacement.py",
+     "self._keeping(order)", "self._keeping(())",
+     pair_story("the_newest_successor_has_to_wait_for_its_zone_in_a_rollback")),
     ("check mode", "_spot/run/switch.py",
      "recommend_only or request.check_mode", "recommend_only", story("check_mode")),
 )]

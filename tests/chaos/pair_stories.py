@@ -322,6 +322,18 @@ def the_pair_is_parted_in_a_batch(scenario):
     pair.spot.tags |= tags
 
 
+def the_newest_successor_has_to_wait_for_its_zone_in_a_rollback(scenario):
+    """It may go once the other has, which is no reason to call that one's drain off."""
+    world = scenario.world
+    world.choose_zone = lambda group: min(group.zones, key=group.in_zone)
+    pair = scenario.add_pair(size=2, on_spot=1, zones=2)
+    scenario.run(max_simultaneous=2, timeout=3)
+    scenario.changed(pair.spot, others.set_wish(world, pair.spot, None))
+    scenario.clock.sleep(60)
+    scenario.run(timeout=200)
+    _expect(scenario, pair, 2, 1)
+
+
 STORIES = {
     story.__name__: story
     for story in (
@@ -334,5 +346,6 @@ STORIES = {
         a_node_that_did_not_join_keeps_its_zone_from_emptying,
         the_autoscaler_asked_hours_ago_for_what_a_killed_run_meant_to,
         the_owner_protects_a_node_as_its_drain_ends,
+        the_newest_successor_has_to_wait_for_its_zone_in_a_rollback,
     )
 }

@@ -18,7 +18,7 @@ from ..model.situation import Situation
 from ..model.state import Batch
 from ..model.steps import MarkLeaving
 from . import candidates, drain, failed_drains
-from .candidates import Choice, Judgement, Judging
+from .candidates import Choice, Judgement, Judging, Keeping
 from .headroom import Headroom
 from .successors import Judge
 
@@ -107,7 +107,7 @@ class Replacement:
         most = self._owners_limit if self.decision.blocked_by else 1
         with self._judge([]) as judge:
             return candidates.choose(
-                self.situation, order, judge.before_cordon, self._kept_by, most=most, most_units=spare
+                self.situation, order, judge.before_cordon, self._keeping(order), most=most, most_units=spare
             )
 
     def can_launch_in(self, zone: str) -> bool:
@@ -189,20 +189,22 @@ class Replacement:
     def _free_drains(self) -> float:
         return self.run.disruptions.most_draining - len(self.run.disruptions.draining)
 
-    def _kept_by(self, instance: Instance, chosen: Sequence[Instance]) -> Reason | None:
-        if instance.draining:
-            return None
-        # Lazily, since this is asked for each candidate and only a pair looks.
-        not_begun = (each for each in chosen if not each.draining)
-        leaving = chain(self.headroom.interrupted, self.headroom.draining, not_begun)
-        return self.capacity.kept_by(self.decision, instance, leaving)
+    def _keeping(self, choices: Iterable[Instance]) -> Keeping:
+        """A drain that is itself among the choices may be called off, so no other node's turn can rest on it."""
+        undecided = ids_of(choices)
+        going = [each for each in (*self.headroom.interrupted, *self.headroom.draining) if each.id not in undecided]
+
+        def kept_by(instance: Instance, chosen: Sequence[Instance]) -> Reason | None:
+            return None if instance.draining else self.capacity.kept_by(self.decision, instance, chain(going, chosen))
+
+        return kept_by
 
     def _judge(self, avoided: list[Instance]) -> Judge:
         return Judge(self.situation, market_at(self.decision.percent), avoided, self.successors)
 
     def _choose(self, judge: Judging | None, *, most: float, most_units: float = math.inf) -> Choice:
         choice = candidates.choose(
-            self.situation, self.candidates, judge, self._kept_by, most=most, most_units=most_units
+            self.situation, self.candidates, judge, self._keeping(()), most=most, most_units=most_units
         )
         return replace(choice, chosen=self._within_surplus(choice.chosen))
 
