@@ -1,9 +1,21 @@
 """One sandbox for each pytest process, started when a test first needs it."""
 
+import functools
+from unittest import mock
+
 import pytest
+from botocore.loaders import JSONFileLoader
 
 from tests.sandbox import stack
 from tests.support.sandbox import Sandbox
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _service_models_are_parsed_once():
+    """Each module run has a boto3 session of its own, which would spend a fifth of the tests' time on them."""
+    load = functools.cache(JSONFileLoader().load_file)
+    with mock.patch.object(JSONFileLoader, "load_file", lambda _, path: load(path)):
+        yield
 
 
 @pytest.fixture(scope="session")

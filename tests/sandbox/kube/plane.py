@@ -19,6 +19,8 @@ CONTROLLERS = (
     "replicationcontroller,root-ca-cert-publisher,serviceaccount,serviceaccount-token,statefulset,ttl-after-finished"
 )
 SYSTEM_NAMESPACES = 4
+# With heaps this small, Go would otherwise collect garbage all the time.
+_ENVIRONMENT = {"ETCD_UNSUPPORTED_ARCH": "arm64", "GOGC": "300"}
 
 
 def kubectl_folder():
@@ -38,7 +40,7 @@ def start(services):
 
     def run(program, **flags):
         arguments = [f"--{name.replace('_', '-')}={value}" for name, value in flags.items()]
-        services.start(program, [programs / program, *arguments], env={"ETCD_UNSUPPORTED_ARCH": "arm64"})
+        services.start(program, [programs / program, *arguments], env=_ENVIRONMENT)
 
     run(
         "etcd",
