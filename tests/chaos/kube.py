@@ -160,4 +160,6 @@ def _stored(world, name, method, body):
     if name == "lease" and body["metadata"].get("annotations") != (held and held["metadata"].get("annotations")):
         world.tell(f"    the Lease has {body['metadata'].get('annotations')}")
     world.objects[name] = body | {"metadata": body["metadata"] | {"resourceVersion": str(next(world.ids))}}
+    for pair in {group.pair for group in world.groups.values()} - {None}:
+        pair.note_wiped_receipt()
     return 200, world.objects[name]

@@ -108,13 +108,17 @@ class Pair:
         self.spot.note_doubt("another set a size close to our own write", near_a_write)
         in_a_batch = resized_at == self.world.now and self.desired > self.wanted
         self.spot.note_doubt("another set a size during a batch", in_a_batch and bool(self.spot.node_group))
-        reclaimed = any(each.reclaimed and f"end={each.id}" in record["state"] for each in self.spot.instances)
-        self.spot.note_doubt("another's change wiped out a receipt", reclaimed)
+        self.note_wiped_receipt()
         in_use = all(each.pods for each in self.live if each.schedulable)
         dropped = self.desired > self.wanted and "extra=" not in record["state"] and "intended" not in record
         self.spot.note_doubt(
             "pods took the successor", dropped and in_use and self.spot in self.world.autoscaler.records
         )
+
+    def note_wiped_receipt(self):
+        """AWS has taken the instance that we meant to end. Either may have come first."""
+        reclaimed = any(each.reclaimed and f"end={each.id}" in self.record["state"] for each in self.spot.instances)
+        self.spot.note_doubt("another's change wiped out a receipt", reclaimed)
 
     def resize(self, side, request):
         """The product's write."""

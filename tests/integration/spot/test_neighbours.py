@@ -179,7 +179,7 @@ def test_another_clusters_kubeconfig_is_refused_before_any_write(sandbox, work):
 
     result = switch(notices=[notice_about(old[0])] * (work == "a notice"), timeout=10)
 
-    assert (result["failed"], "Check the kubeconfig" in result["msg"]) == (True, True)
+    assert (result["failed"], "Check the kubeconfig" in result.get("msg", "")) == (True, True)
     assert set(writes(sandbox)) <= {"CreateTags"}  # of the notice
     stored = [*sandbox.kube.items(LEASES), *sandbox.kube.items("/api/v1/namespaces/kube-system/configmaps")]
     assert [each for each in stored if each["metadata"]["name"].startswith("nodetide")] == []
