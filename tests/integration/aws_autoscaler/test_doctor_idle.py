@@ -184,6 +184,8 @@ def test_the_autoscaler_removes_just_the_nodes_that_the_doctor_says_nothing_keep
         sandbox.violations_expected = True  # it ends a node under an expendable pod, and under one posing as a daemon
 
     waits = {"scale-down-unneeded-time": "20s" if REAL else "10m", "scale-down-delay-after-add": "0s"}
+    if REAL:  # a first scan that comes before its cache of ReplicaSets would set those pods' nodes aside for 5 minutes
+        waits["unremovable-node-recheck-timeout"] = "5s"
     autoscaler.start(
         waits | {"scan-interval": "1s", "max-pod-eviction-time": "5s", "scale-down-delay-after-failure": "1s"}
     )
