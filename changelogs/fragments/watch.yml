@@ -6,6 +6,8 @@ minor_changes:
   - spot_switch, spot_watch - while a group has nodes of the other market, it protects new instances from scale-in too,
     and has the tag ``nodetide/protected``. If Terraform owns the group, have it ignore both.
 bugfixes:
+  - spot_switch, spot_watch - a group whose instances show their tags in their metadata falls back, and a notice about an
+    instance that takes no tag of ours no longer ends the run.
   - spot_watch - a notice about an instance that EC2 does not list yet is no longer lost.
   - spot_watch - no message or error leaves it running but deaf. A notice whose time is out of range is dropped.
   - spot_watch - on a queue that spot_queue did not make, it deletes only the messages about its own groups.

@@ -266,20 +266,42 @@ def test_a_group_with_fifty_tags_falls_back_and_keeps_its_owners_share(sandbox):
     assert percent(sandbox, "web") == 25
 
 
-def test_a_group_whose_instances_have_fifty_tags_falls_back_too(sandbox):
+def with_fifty_tags(sandbox):
     filler = {f"tag{number}": "x" for number in range(48)}
     sandbox.create_group("web", size=1, zones="a", distribution=ON_SPOT, tags=AUTO | filler)
+
+
+def with_tags_in_metadata(sandbox):
+    launch = {"MetadataOptions": {"InstanceMetadataTags": "enabled"}}
+    sandbox.create_group("web", size=1, zones="a", distribution=ON_SPOT, launch=launch)
+    tag(sandbox, "web", "nodetide/market", "auto")
+
+
+@pytest.mark.parametrize("create", [with_fifty_tags, with_tags_in_metadata])
+def test_a_group_whose_instances_take_no_tag_of_ours_falls_back_too(sandbox, create):
+    create(sandbox)
     (kept,) = ids(sandbox, "web")
     run_short(sandbox)
 
     result = switch()
 
-    assert (result["failed"], percent(sandbox, "web"), f"protected {kept}" in marks(sandbox, "web")) == (
-        False,
-        100,
-        True,
-    )
+    assert (result["failed"], percent(sandbox, "web")) == (False, 100)
+    assert f"protected {kept}" in marks(sandbox, "web")
     assert [warning for warning in result["warnings"] if kept in warning]
+    scale(sandbox, "web", +1)
+    sandbox.wait_until(lambda: len(sandbox.nodes("web")) == 3, 20, what="launches that still succeed")
+
+
+def test_a_notice_about_an_instance_that_takes_no_tag_fails_only_its_own_group(sandbox):
+    with_tags_in_metadata(sandbox)
+    sandbox.create_group("api", size=1, zones="a", distribution=ON_SPOT, tags=AUTO)
+    (untaggable,), (other,) = ids(sandbox, "web"), ids(sandbox, "api")
+
+    result = switch(notices=[notice_about(untaggable), notice_about(other)])
+
+    api, web = result["groups"]
+    assert (api["terminated"], web["status"], "not a valid tag key" in web["message"]) == ([other], "failed", True)
+    assert (ids(sandbox, "web"), bounds(sandbox, "web"), marks(sandbox, "web")) == ([untaggable], (0, 1, 4), [])
 
 
 def test_groups_are_served_when_the_accounts_activities_cannot_be_listed(sandbox):

@@ -114,6 +114,8 @@ def _refusal(cloud, group, offer, zone, spot):
         return "InvalidAMIID.NotFound", f"The image id '[{data['ImageId']}]' does not exist."
     if data.get("KeyName") in region.deleted_keys:
         return "InvalidKeyPair.NotFound", f"The key pair '{data['KeyName']}' does not exist."
+    if complaint := templates.invalid_tag_key(data, _instance_tags(group, offer)):
+        return "InvalidParameterValue", complaint
     if spot:
         options = data.get("InstanceMarketOptions", {}).get("SpotOptions", {})
         bid = (distribution(group) or {}).get("SpotMaxPrice") or data.get("SpotPrice") or options.get("MaxPrice")
@@ -155,10 +157,14 @@ def _record_failure(cloud, group, cause, zone, message):
     events.launch_failed(cloud, group, activity)
 
 
-def _start(cloud, group, offer, zone, spot, cause):
+def _instance_tags(group, offer):
     specifications = [s for s in offer.data.get("TagSpecifications", ()) if s.get("ResourceType") == "instance"]
     tags = {tag["Key"]: tag.get("Value", "") for entry in specifications for tag in entry.get("Tags", ())}
-    tags |= {key: value for key, value in group.tags.items() if key in group.propagated}
+    return tags | {key: value for key, value in group.tags.items() if key in group.propagated}
+
+
+def _start(cloud, group, offer, zone, spot, cause):
+    tags = _instance_tags(group, offer)
     tags["aws:autoscaling:groupName"] = group.name
     if template := offer.source.get("LaunchTemplate"):
         tags["aws:ec2launchtemplate:id"] = template["LaunchTemplateId"]

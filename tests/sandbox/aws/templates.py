@@ -21,3 +21,10 @@ def resolve(region, reference):
 
 def asks_for_spot(data):
     return data.get("InstanceMarketOptions", {}).get("MarketType") == "spot"
+
+
+def invalid_tag_key(data, keys):
+    """EC2's complaint, if the instance's metadata shows its tags and a key cannot be part of a path there."""
+    shown = data.get("MetadataOptions", {}).get("InstanceMetadataTags") == "enabled"
+    invalid_keys = [key for key in keys if shown and ("/" in key or " " in key)]
+    return f"'{invalid_keys[0]}' is not a valid tag key." if invalid_keys else None

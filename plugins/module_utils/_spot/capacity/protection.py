@@ -26,7 +26,7 @@ def protect_launches(draft: Draft, group: Group, percent: int) -> None:
     Never without the Lease: a live run could remove the tag that says whose the setting is, and it would stay.
     """
     done = group.protects_launches or draft.plans(ProtectLaunches(on=True))
-    if not done and draft.may_protect_launches and group.has_room_for_mark and mix.may_replace(group, percent):
+    if not done and draft.may_protect_launches and group.can_mark_launches and mix.may_replace(group, percent):
         draft.do(ProtectLaunches(on=True))
 
 

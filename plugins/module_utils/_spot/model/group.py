@@ -46,6 +46,7 @@ class Ec2Instance:
     at_risk: bool
     notice_expired: bool = False  # it has the tag of a notice that AWS did not act on
     tag_count: int = 0
+    tags_in_metadata: bool = False  # then no key may have a slash, as ours do
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,7 +142,7 @@ class Group:
     protects_launches: bool = False  # each new instance is protected from scale-in
     protects_all: bool = False  # and that setting is the owner's
     marks_launches: bool = False  # each new instance gets our tag, which makes that setting ours
-    has_room_for_mark: bool = True  # on the group, and on what it launches
+    can_mark_launches: bool = True  # our tag would make no launch fail
     launches: tuple[Launch, ...] = ()
     interruptions: tuple[Interruption, ...] = ()
     state: State | None = None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -73,7 +73,7 @@ def read_group(
         protects_launches=raw.get("NewInstancesProtectedFromScaleIn", False),
         protects_all=protects_all(raw),
         marks_launches=keys.PROTECTED in tags_of(raw),
-        has_room_for_mark=max([len(tags_of(raw)), *(each.tag_count for each in listed.values())]) < _CROWDED_WITH_TAGS,
+        can_mark_launches=_can_mark_launches(raw, listed.values()),
         launches=tuple(launches),
         interruptions=tuple(
             Interruption(time, time - each.launched, each.id if each.reclaimed else "", each.type)
@@ -87,6 +87,11 @@ def read_group(
         rebalances_itself=bool(raw.get("CapacityRebalance")),
         rebalanced=sum(each.at_risk and now - (each.ended_at or 0) < 3600 for each in listed.values()),
     )
+
+
+def _can_mark_launches(raw: RawGroup, listed: Collection[Ec2Instance]) -> bool:
+    most_tags = max([len(tags_of(raw)), *(each.tag_count for each in listed)])
+    return most_tags < _CROWDED_WITH_TAGS and not any(each.tags_in_metadata for each in listed)
 
 
 def _ended_long_ago(raw: RawGroup, member: Mapping[str, Any], launches: Sequence[Launch]) -> bool:

@@ -35,6 +35,7 @@ def read_ec2_instance(raw: Mapping[str, Any]) -> Ec2Instance:
         noticed_at=moment_or(marks.get(keys.INTERRUPTION), 0) or None,
         at_risk=keys.REBALANCE in marks,
         tag_count=len(marks),
+        tags_in_metadata=raw.get("MetadataOptions", {}).get("InstanceMetadataTags") == "enabled",
     )
 
 

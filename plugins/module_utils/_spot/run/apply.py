@@ -7,7 +7,7 @@ that could do harm has a last look first, and is dropped if what it rests on has
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import assert_never
 
@@ -28,6 +28,9 @@ from ..observe.cluster import Cluster
 from ..observe.last_look import Description, last_look
 from ..observe.notices import Notice
 from ..observe.observer import Observation
+
+# An instance has 50 tags, or shows its tags in its metadata and so takes no key with a slash.
+_TAG_REFUSALS = ("TagLimitExceeded", "InvalidParameterValue")
 
 
 class OvertakenError(Exception):
@@ -164,10 +167,10 @@ class Applier:
         try:
             fleet.tag_instances(self._aws, ids, keys.PROTECTED, "true")
         except ServiceError as error:
-            if error.code != "TagLimitExceeded" or not urgent:
+            if error.code not in _TAG_REFUSALS or not urgent:
                 raise
             self.warnings.append(
-                f"We protected {', '.join(ids)} from scale-in for a fallback, and had no room for the tag that tells "
+                f"We protected {', '.join(ids)} from scale-in for a fallback, and AWS refused the tag that tells "
                 "that protection from yours. Once the group is back on spot, lift it yourself."
             )
         fleet.set_protection(self._aws, self._name, ids, on=True)
@@ -307,10 +310,15 @@ def _denial_is_harmless(*, unless: bool) -> Iterator[None]:
             raise
 
 
-def record_notices(aws: Aws, notices: Iterable[Notice]) -> None:
+def record_notices(aws: Aws, notices: Iterable[Notice], warn: Callable[[str], None]) -> None:
     """On the instance, a notice is found by whichever run holds the Lease."""
     alike = defaultdict(list)
     for notice in notices:
         alike[notice.tag, stamp(notice.time)].append(notice.instance_id)
     for (key, value), instance_ids in alike.items():
-        fleet.tag_instances(aws, instance_ids, key, value)
+        try:
+            fleet.tag_instances(aws, instance_ids, key, value)
+        except ServiceError as error:
+            if error.code not in _TAG_REFUSALS:
+                raise
+            warn(f"The notice about {', '.join(instance_ids)} has no tag, and is lost if this run is killed. {error}")

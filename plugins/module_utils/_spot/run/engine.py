@@ -70,7 +70,7 @@ class Engine:
         """Keeps those that are news. Needs no Lease, and may be called from another thread."""
         subjects = notices.look_up(self.aws, self.settings.cluster, heard)
         if write:
-            record_notices(self.aws, subjects.news)
+            record_notices(self.aws, subjects.news, self._warn)
         self.observer.notices.add(subjects.news)
         for notice in subjects.news:
             self._say(f"AWS has sent a notice about {notice.instance_id}.")

@@ -1,6 +1,6 @@
 """The groups' instances as EC2 shows them, and tags on instances and launch templates."""
 
-from tests.sandbox.aws import moto_bridge, safety, scaling
+from tests.sandbox.aws import moto_bridge, safety, scaling, templates
 from tests.sandbox.aws.calls import PASS, AwsError, handles
 from tests.sandbox.aws.lookup import ec2_filtered, paged, tag_list
 
@@ -126,9 +126,14 @@ def terminate_instances(call):
 def _tag_sets(call):
     if any(tag["Key"].startswith("aws:") for tag in call.params.get("Tags", ())):
         raise AwsError("InvalidParameterValue", "Tag keys starting with 'aws:' are reserved for internal use")
-    ids, templates = call.params["Resources"], call.region.templates
-    instances = _named(call, [key for key in ids if key not in templates])
-    return [instance.tags for instance in instances] + [templates[key]["tags"] for key in ids if key in templates]
+    of_templates = [
+        call.region.templates[key]["tags"] for key in call.params["Resources"] if key in call.region.templates
+    ]
+    return [instance.tags for instance in _instances_to_tag(call)] + of_templates
+
+
+def _instances_to_tag(call):
+    return _named(call, [key for key in call.params["Resources"] if key not in call.region.templates])
 
 
 @handles("ec2")
@@ -138,6 +143,9 @@ def create_tags(call):
     new, tag_sets = {tag["Key"]: tag.get("Value", "") for tag in call.params["Tags"]}, _tag_sets(call)
     if any(len(key) > 128 or len(value) > 256 for key, value in new.items()):
         raise AwsError("InvalidParameterValue", "A tag's key may have 128 characters at most, and its value 256.")
+    for instance in _instances_to_tag(call):
+        if complaint := templates.invalid_tag_key(instance.data, new):
+            raise AwsError("InvalidParameterValue", complaint)
     if any(sum(not key.startswith("aws:") for key in tags | new) > 50 for tags in tag_sets):
         raise AwsError("TagLimitExceeded", "The maximum number of Tags for a resource has been reached.")
     for tags in tag_sets:
